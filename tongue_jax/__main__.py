@@ -1,0 +1,3 @@
+from tongue_jax.cli import main
+
+main()

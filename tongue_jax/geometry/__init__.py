@@ -1,0 +1,1 @@
+"""Contours, the probe's fan, the vocal-tract grid and registration."""

@@ -1,0 +1,92 @@
+"""The part of a frame that a tracker looks at, resampled so that every recording has the same shape."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jaxtyping import Float, Int, UInt8
+
+from tongue_jax.arrays import Array, pad_rows
+
+BATCH = 16
+
+
+@dataclass(frozen=True)
+class Window:
+    """`width` x `height` samples about a centre, `step` pixels apart. A negative step flips that axis."""
+
+    centre_x: float
+    centre_y: float
+    step_x: float
+    step_y: float
+    width: int
+    height: int
+
+    @classmethod
+    def whole(cls, height: int, width: int, step: float = 1.0) -> "Window":
+        """A whole frame, at one sample every `step` pixels."""
+        columns, rows = max(round(width / step), 1), max(round(height / step), 1)
+        return cls((width - 1) / 2, (height - 1) / 2, step, step, columns, rows)
+
+    @property
+    def to_frame(self) -> Float[np.ndarray, "3 3"]:
+        """The map from (column, row) in the window to (x, y) in the frame."""
+        left = self.centre_x - self.step_x * (self.width - 1) / 2
+        top = self.centre_y - self.step_y * (self.height - 1) / 2
+        return np.array([[self.step_x, 0, left], [0, self.step_y, top], [0, 0, 1.0]])
+
+    def axes(self) -> tuple[Float[np.ndarray, " width"], Float[np.ndarray, " height"]]:
+        """The frame's x for each column, and its y for each row."""
+        left, top = self.to_frame[:2, 2]
+        return left + self.step_x * np.arange(self.width), top + self.step_y * np.arange(self.height)
+
+    def points(self) -> Float[np.ndarray, "height width 2"]:
+        return np.stack(np.meshgrid(*self.axes()), axis=-1)
+
+
+def window_cutter(window: Window, height: int, width: int) -> Callable:
+    """A function from a sequence of 8-bit frames to their windows, antialiased, and 0 outside the frame."""
+    columns, rows = window.axes()
+    left, right, across = _tent_weights(columns, abs(window.step_x), width)
+    top, bottom, down = _tent_weights(rows, abs(window.step_y), height)
+    # Rows are mixed a few at a time, which costs far less than a dense product on the whole crop.
+    taps = int(np.ceil(max(abs(window.step_y), 1))) * 2
+    sources = np.argsort(-down, axis=1, kind="stable")[:, :taps].astype(np.int32)
+    weights = jax.device_put((sources, np.take_along_axis(down, sources, 1), across.T))
+
+    def cut(frames: list[UInt8[np.ndarray, "rows columns"]]) -> Float[np.ndarray, "frames height width"]:
+        batches = []
+        for start in range(0, len(frames), BATCH):
+            crops = np.stack([frame[top:bottom, left:right] for frame in frames[start : start + BATCH]])
+            batches.append(_resample(pad_rows(crops, BATCH), *weights))
+        return np.concatenate(batches)[: len(frames)]
+
+    return cut
+
+
+def _tent_weights(
+    centres: Float[np.ndarray, " samples"], step: float, size: int
+) -> tuple[int, int, Float[np.ndarray, "samples pixels"]]:
+    """The range of pixels that some sample reads, and each sample's weights over it."""
+    reach = max(step, 1.0)
+    start, stop = np.clip([centres.min() - reach, centres.max() + reach + 1], 0, size).astype(int)
+    # Crops come in few sizes, so that a new recording rarely compiles anything.
+    span = min(-(-max(stop - start, 1) // 64) * 64, size)
+    start = min(start, size - span)
+    weights = np.maximum(1 - np.abs(np.arange(start, start + span) - centres[:, None]) / reach, 0)
+    weights /= np.maximum(weights.sum(1, keepdims=True), reach / 2)
+    return int(start), int(start + span), weights.astype(np.float32)
+
+
+@jax.jit
+def _resample(
+    crops: UInt8[Array, "frames rows columns"],
+    sources: Int[Array, "height taps"],
+    down: Float[Array, "height taps"],
+    across: Float[Array, "columns width"],
+) -> Float[Array, "frames height width"]:
+    taps = range(sources.shape[1])
+    mixed = sum(jnp.take(crops, sources[:, tap], axis=1, mode="clip") * down[:, tap, None] for tap in taps)
+    return jnp.matmul(mixed, across)

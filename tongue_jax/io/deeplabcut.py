@@ -1,0 +1,80 @@
+"""DeepLabCut's CSV files: labels, and predictions with likelihoods."""
+
+import re
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+
+from tongue_jax.errors import require
+from tongue_jax.io.contour_set import ContourSet
+from tongue_jax.io.text import LINE, find_header, numbers, read_cells
+from tongue_jax.tracking.landmarks import OTHER_LANDMARKS, TONGUE_LANDMARKS
+
+
+def is_deeplabcut(text: str) -> bool:
+    return find_header(text, "bodyparts") is not None
+
+
+def read_deeplabcut(path: Path, text: str) -> ContourSet:
+    """The 11 tongue landmarks as the contour. Other projects' body parts are taken in column order."""
+    cells = read_cells(path, text, "bodyparts")
+    require(len(cells) > 2, f"{path} has no labelled frames under its header. Export it again.")
+    parts, coords = ([cell.lower() for cell in cells.row(row)[:-1]] for row in (0, 1))
+    keys = list(zip(parts, coords, strict=True))
+    named = [part for part, coord in keys if coord == "x"]
+    require(named, f"{path} has no 'coords' row of x and y under 'bodyparts'. Export it again.")
+    require(
+        len(set(named)) == len(named), f"{path} labels several individuals. Keep one speaker's columns only."
+    )
+    rows = cells.slice(2)
+    column_of = dict(zip(keys, cells.columns, strict=False))
+    _refuse_cut_off(path, text, len(keys))
+
+    def read(names: list[str], axes: list[str]) -> np.ndarray:
+        values = np.full((len(rows), len(names), len(axes)), np.nan)
+        for index, name in enumerate(names):
+            if all((name, axis) in column_of for axis in axes):
+                values[:, index] = numbers(path, rows, [column_of[name, axis] for axis in axes])
+        return np.where(np.isnan(values).any(2, keepdims=True), np.nan, values)
+
+    tongue, others = ([name.lower() for name in names] for names in (TONGUE_LANDMARKS, OTHER_LANDMARKS))
+    anatomical = len(set(tongue) & set(named)) > len(tongue) // 2
+    if not anatomical:
+        tongue = [name for name in named if name not in others]
+    frames, columns = _identify(path, rows, cells.columns[: coords.index("x")])
+    return ContourSet(
+        path,
+        frames,
+        px=read(tongue, ["x", "y"]),
+        confidence=read(tongue, ["likelihood"])[..., 0] if "likelihood" in coords else None,
+        landmarks=read(others, ["x", "y"]) if anatomical else None,
+        columns=columns,
+    )
+
+
+def frame_in_name(name: str) -> int | None:
+    """DeepLabCut calls frame 12 of a video `img012.png`."""
+    digits = re.findall(r"\d{1,15}", Path(name).stem)
+    return int(digits[-1]) if digits else None
+
+
+def _identify(path: Path, rows: pl.DataFrame, index: list[str]) -> tuple[np.ndarray, dict[str, np.ndarray]]:
+    """Frame numbers and image names from the leading columns: a number, a path, or a path in three cells."""
+    require(index, f"{path} has no column of image names before its coordinates. Export it again.")
+    names = [re.split(r"[\\/]", cell)[-1] for cell in rows[index[-1]]]
+    blank = rows.filter(pl.col(index[-1]) == "")[LINE]
+    require(blank.is_empty(), f"{path}, line {blank.first()!s}: the image's name is missing. Add it.")
+    if all(name.isdecimal() for name in names):
+        return np.array([int(name) for name in names]), {}
+    found = [frame_in_name(name) for name in names]
+    frames = [row if number is None else number for row, number in enumerate(found)]
+    return np.array(frames), {"image": np.array(names)}
+
+
+def _refuse_cut_off(path: Path, text: str, width: int) -> None:
+    last = text[text.rfind("\n") + 1 :]
+    require(
+        not last.strip() or len(re.findall(r"[,;\t|]", last)) >= width - 1,
+        f"{path} is cut off in the middle of its last row. Export or copy it again.",
+    )

@@ -1,0 +1,113 @@
+"""The model file: safetensors arrays, with the structure, settings and provenance as JSON in its header."""
+
+import dataclasses
+import hashlib
+import importlib
+import json
+from pathlib import Path
+from typing import Any
+
+import jax
+import numpy as np
+import safetensors
+import safetensors.numpy
+
+from tongue_jax import __version__
+from tongue_jax.errors import InputError, require
+from tongue_jax.io.files import refuse_existing, require_file, whole_file
+
+FORMAT_VERSION = 1
+MAX_MODEL_BYTES = 2**30
+
+# The only classes that a file can name, and their modules. Their field names are part of the format.
+CLASSES = {
+    "ShapePrior": "shape.prior",
+    "Grid": "geometry.grid",
+    "Fan": "geometry.fan",
+    "AamSettings": "tracking.aam.settings",
+    "AppearanceModel": "tracking.aam.model",
+    "TextureModel": "tracking.aam.texture",
+    "BandModel": "tracking.aam.band",
+    "Student": "tracking.aam.band",
+}
+
+
+def save_model(
+    model: Any, path: Path | str, provenance: dict[str, Any] | None = None, *, overwrite: bool = False
+) -> None:
+    """Write a model, with anything worth knowing about where it came from."""
+    path = Path(path)
+    refuse_existing(path, overwrite)
+    arrays: dict[str, np.ndarray] = {}
+    structure = json.dumps(_encode(model, "model", arrays))
+    header = {
+        "format_version": FORMAT_VERSION,
+        "structure": structure,
+        "checksum": _checksum(structure, arrays),
+        "provenance": {"tongue_jax": __version__, **(provenance or {})},
+    }
+    with whole_file(path) as draft:
+        draft.write_bytes(safetensors.numpy.save(arrays, {"tongue_jax": json.dumps(header, default=str)}))
+
+
+def load_model(path: Path | str) -> Any:
+    """Read a model of any kind. Nothing in the file is run."""
+    header, arrays = _read(Path(path))
+    return _decode(Path(path), json.loads(header["structure"]), arrays)
+
+
+def model_provenance(path: Path | str) -> dict[str, Any]:
+    """What was recorded about the model's origin, and its checksum."""
+    header, _ = _read(Path(path))
+    return {**header["provenance"], "checksum": header["checksum"]}
+
+
+def _read(path: Path) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
+    require_file(path)
+    damaged = f"{path} is damaged, or is not a tongue-jax model. Copy it again, or train a new one."
+    require(path.stat().st_size <= MAX_MODEL_BYTES, damaged)
+    try:
+        with safetensors.safe_open(path, "numpy") as file:
+            header = json.loads(file.metadata()["tongue_jax"])
+            arrays = {name: file.get_tensor(name) for name in file.offset_keys()}
+        newer = header["format_version"] > FORMAT_VERSION
+        whole = header["checksum"] == _checksum(header["structure"], arrays) and header["provenance"]
+    except (safetensors.SafetensorError, KeyError, TypeError, ValueError) as error:
+        raise InputError(damaged) from error
+    require(not newer, f"{path} was written by a newer tongue-jax. Upgrade to read it.")
+    require(whole, damaged)
+    return header, arrays
+
+
+def _checksum(structure: str, arrays: dict[str, np.ndarray]) -> str:
+    digest = hashlib.sha256(structure.encode())
+    for name, array in sorted(arrays.items()):
+        digest.update(f"{name}{array.dtype}{array.shape}".encode() + array.tobytes())
+    return digest.hexdigest()
+
+
+def _encode(value: Any, name: str, arrays: dict[str, np.ndarray]) -> Any:
+    if isinstance(value, np.ndarray | jax.Array):
+        arrays[name] = np.array(value, order="C")
+        return {"array": name}
+    if isinstance(value, tuple | list):
+        return [_encode(item, f"{name}.{index}", arrays) for index, item in enumerate(value)]
+    if dataclasses.is_dataclass(value):
+        if type(value).__name__ not in CLASSES:
+            raise TypeError(f"{type(value).__name__} is not a class that model files hold.")
+        names = [field.name for field in dataclasses.fields(value)]
+        fields = {field: _encode(getattr(value, field), f"{name}.{field}", arrays) for field in names}
+        return {"class": type(value).__name__, "fields": fields}
+    return value.item() if isinstance(value, np.generic) else value
+
+
+def _decode(path: Path, node: Any, arrays: dict[str, np.ndarray]) -> Any:
+    if isinstance(node, list):
+        return tuple(_decode(path, item, arrays) for item in node)
+    if not isinstance(node, dict):
+        return node
+    if "array" in node:
+        return arrays[node["array"]]
+    require(node["class"] in CLASSES, f"{path} holds a kind of model that this tongue-jax lacks. Upgrade.")
+    kind = getattr(importlib.import_module(f"tongue_jax.{CLASSES[node['class']]}"), node["class"])
+    return kind(**{name: _decode(path, item, arrays) for name, item in node["fields"].items()})

@@ -1,0 +1,92 @@
+"""Text tables as people and spreadsheets save them: any encoding, separator and decimal mark."""
+
+import re
+from pathlib import Path
+
+import charset_normalizer
+import numpy as np
+import polars as pl
+from jaxtyping import Float
+
+from tongue_jax.errors import InputError, require
+from tongue_jax.io.files import require_file
+
+MAX_TEXT_BYTES = 8 * 2**30
+MISSING = ["", "*", "na", "nan", "n/a", "#n/a", "null"]
+LINE = "line number"
+FORMULA_START = r"[=+\-@\t\r]"
+
+
+def read_text(path: Path) -> str:
+    """The file's text, with lines that end in a line feed."""
+    require_file(path)
+    require(path.stat().st_size <= MAX_TEXT_BYTES, f"{path} is over the limit of 8 GB for text. Split it.")
+    decoded = charset_normalizer.from_path(path).best()
+    require(decoded, f"{path} is not a text file. Check that it is the file you meant, or save it as CSV.")
+    return str(decoded).removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
+
+
+def find_header(text: str, word: str) -> re.Match | None:
+    """The first row near the top with a cell that matches the regular expression `word`, in any case."""
+    cell = rf'[ "]*(?:{word})[ "]*'
+    return re.search(rf"(?im)^(?:.*([,;\t|]){cell}(?:\1.*)?|{cell}([,;\t|]).*)$", text[:100_000])
+
+
+def read_cells(path: Path, text: str, header_word: str) -> pl.DataFrame:
+    """The rows that are not empty, from the header on, as trimmed strings. The last column is `LINE`."""
+    header = find_header(text, header_word)
+    if header is None:
+        raise InputError(f"{path} has no header row with a {header_word!r} column. Check the kind of file.")
+    separator = header[1] or header[2]
+    try:
+        cells = pl.read_csv(
+            text[header.start() :].encode(), separator=separator, has_header=False, infer_schema=False
+        )
+    except pl.exceptions.PolarsError as error:
+        raise InputError(
+            f"{path} has a row with more cells than its header, or a quote that never closes. If its "
+            "numbers have decimal commas, save it with semicolons or tabs between the cells."
+        ) from error
+    first_line = text.count("\n", 0, header.start()) + 1
+    return (
+        cells.select(pl.all().str.strip_chars().fill_null(""))
+        .with_columns((pl.int_range(pl.len()) + first_line).alias(LINE))
+        .filter(pl.any_horizontal(pl.exclude(LINE) != ""))
+    )
+
+
+def read_columns(path: Path, text: str, header_word: str) -> pl.DataFrame:
+    """`read_cells` for a table with one header row, whose cells name the columns, in lower case."""
+    cells = read_cells(path, text, header_word)
+    names = [re.sub(r"[ -]", "_", name.lower()) for name in cells.row(0)[:-1]]
+    repeated = sorted({name for name in names if name and names.count(name) > 1})
+    require(not repeated, f"{path} has more than one column called {', '.join(repeated)}. Keep one of each.")
+    named = [pl.col(old).alias(new) for old, new in zip(cells.columns, names, strict=False) if new]
+    rows = cells.slice(1).select(*named, LINE)
+    require(len(rows), f"{path} has a header but no rows. Export it again.")
+    return rows
+
+
+def numbers(path: Path, rows: pl.DataFrame, columns: list[str]) -> Float[np.ndarray, "rows columns"]:
+    """Columns as numbers, with a decimal point or comma. Missing cells are NaN; anything else is an error."""
+    absent = [name for name in columns if name not in rows.columns]
+    require(not absent, f"{path} has no column called {', '.join(absent)}. Add it, or check the header.")
+    cleaned = pl.col(columns).str.replace(",", ".", literal=True).str.replace("\u2212", "-", literal=True)
+    values = rows.select(cleaned.cast(pl.Float64, strict=False)).to_numpy(writable=True)
+    for name, column in zip(columns, values.T, strict=True):
+        gaps = rows.select(name, LINE).filter(~np.isfinite(column))
+        wrong = gaps.filter(~pl.col(name).str.to_lowercase().is_in(MISSING))
+        if len(wrong):
+            cell, line = wrong.row(0)
+            raise InputError(f"{path}, line {line}: {cell!r} is not a number. Correct it, or leave it empty.")
+    return values
+
+
+def as_text(column: pl.Expr) -> pl.Expr:
+    """Put an apostrophe before text that a spreadsheet would run as a formula."""
+    return column.str.replace(f"^('*{FORMULA_START})", "'${1}")
+
+
+def from_text(column: pl.Expr) -> pl.Expr:
+    """The inverse of `as_text`."""
+    return column.str.replace(f"^'('*{FORMULA_START})", "${1}")

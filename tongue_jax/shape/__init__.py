@@ -1,0 +1,1 @@
+"""Priors and predictors of the tongue's shape."""

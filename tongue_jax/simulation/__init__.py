@@ -1,0 +1,1 @@
+"""Tongues and ultrasound with known truth."""

@@ -1,0 +1,1 @@
+"""Evidence from ultrasound frames, and the contours that it implies."""

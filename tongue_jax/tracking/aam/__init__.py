@@ -1,0 +1,1 @@
+"""The active appearance model of Roussos, Katsamanis and Maragos (2009)."""
