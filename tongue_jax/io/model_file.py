@@ -29,6 +29,9 @@ CLASSES = {
     "TextureModel": "tracking.aam.texture",
     "BandModel": "tracking.aam.band",
     "Student": "tracking.aam.band",
+    "NetworkModel": "tracking.network.model",
+    "Network": "tracking.network.layers",
+    "Layer": "tracking.network.layers",
 }
 
 
