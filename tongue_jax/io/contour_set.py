@@ -20,6 +20,7 @@ class ContourSet:
     confidence: from 0 to 1.
     landmarks: the hyoid, mandible and short tendon in pixels, where `px` holds DeepLabCut's 11 tongue points.
     columns: whatever else the file says of each contour, such as `recording`, `image`, `time` or `label`.
+    corresponding: false where the points are fan lines or a tracer's samples, not places on the tongue.
     """
 
     source: Path
@@ -29,6 +30,7 @@ class ContourSet:
     confidence: Float[np.ndarray, "contours points"] | None = None
     landmarks: Float[np.ndarray, "contours 3 2"] | None = None
     columns: dict[str, Shaped[np.ndarray, " contours"]] = field(default_factory=dict)
+    corresponding: bool = True
 
     def __len__(self) -> int:
         return len(self.frames)

@@ -1,4 +1,4 @@
-"""The contour table: UTF-8 CSV, one row a point. docs/formats.md lists the columns."""
+"""The contour table: UTF-8 CSV, one row a point. docs/contour-formats.md lists the columns."""
 
 from pathlib import Path
 from typing import BinaryIO

@@ -32,22 +32,37 @@ def find_header(text: str, word: str) -> re.Match | None:
     return re.search(rf"(?im)^(?:.*([,;\t|]){cell}(?:\1.*)?|{cell}([,;\t|]).*)$", text[:100_000])
 
 
+def find_numbers(text: str, count: int) -> tuple[int, str] | None:
+    """Where the first row with `count` numbers side by side starts, and what separates them."""
+    for separator in "\t;|,":
+        between = re.escape(separator)
+        number = r"(?:[-+\u2212]?\d[\d.]*(?:e[-+]?\d+)?|\*|nan?)"
+        cell = rf'(?:{number}|"{number}(?:,\d+)?")' if separator == "," else rf'"?{number}(?:,\d+)?"?'
+        if run := re.search(
+            rf"(?im)(?:^|{between})(?: *{cell} *{between}){{{count - 1}}} *{cell}", text[:100_000]
+        ):
+            return text.rfind("\n", 0, run.start()) + 1, separator
+    return None
+
+
 def read_cells(path: Path, text: str, header_word: str) -> pl.DataFrame:
     """The rows that are not empty, from the header on, as trimmed strings. The last column is `LINE`."""
     header = find_header(text, header_word)
     if header is None:
         raise InputError(f"{path} has no header row with a {header_word!r} column. Check the kind of file.")
-    separator = header[1] or header[2]
+    return split_cells(path, text, header.start(), header[1] or header[2])
+
+
+def split_cells(path: Path, text: str, start: int, separator: str) -> pl.DataFrame:
+    """`read_cells` from the character `start` on. The first row sets the number of columns."""
     try:
-        cells = pl.read_csv(
-            text[header.start() :].encode(), separator=separator, has_header=False, infer_schema=False
-        )
+        cells = pl.read_csv(text[start:].encode(), separator=separator, has_header=False, infer_schema=False)
     except pl.exceptions.PolarsError as error:
         raise InputError(
-            f"{path} has a row with more cells than its header, or a quote that never closes. If its "
+            f"{path} has a row with more cells than its first, or a quote that never closes. If its "
             "numbers have decimal commas, save it with semicolons or tabs between the cells."
         ) from error
-    first_line = text.count("\n", 0, header.start()) + 1
+    first_line = text.count("\n", 0, start) + 1
     return (
         cells.select(pl.all().str.strip_chars().fill_null(""))
         .with_columns((pl.int_range(pl.len()) + first_line).alias(LINE))

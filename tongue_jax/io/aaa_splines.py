@@ -1,0 +1,140 @@
+"""Splines exported by Articulate Assistant Advanced: Cartesian, polar or DeepLabCut, header or none."""
+
+import csv
+import re
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+
+from tongue_jax.errors import InputError, require
+from tongue_jax.io.contour_set import ContourSet
+from tongue_jax.io.text import LINE, MISSING, find_header, find_numbers, numbers, split_cells
+
+FAN_LINES = 42
+DLC_POINTS = 11
+SPLINE_HEADER = r"x0 [^,;\t|\n]+|(?:r mm values|x,y)[^;\t|\n]*"
+DESCRIPTIONS = {
+    "speaker": "client",
+    "recording": "date",
+    "time": "time of sample in recording",
+    "prompt": "prompt",
+    "label": "annotation title",
+}
+
+
+def is_aaa(text: str) -> bool:
+    return find_numbers(text, 2 * DLC_POINTS) is not None
+
+
+def read_aaa(path: Path, text: str) -> ContourSet:
+    """The tongue spline of each row. Frames count the rows, from 0."""
+    start, separator = find_numbers(text, 2 * DLC_POINTS) or (0, "\t")
+    header = find_header(text[:start], SPLINE_HEADER)
+    rows = split_cells(path, text, start, separator)
+    if header:
+        names = _expand(next(csv.reader([header[0]], delimiter=separator)))
+    else:
+        filled = [name for name in rows.columns[:-1] if (rows[name] != "").any()]
+        rows = rows.select(*rows.columns[: rows.columns.index(filled[-1]) + 1], LINE)
+        names = _infer_header(path, rows)
+    require(
+        len(names) < rows.width and (rows.select(rows.columns[len(names) : -1]) == "").to_numpy().all(),
+        f"{path} has rows that do not match its header. Export it again, with {FAN_LINES} points a spline.",
+    )
+    require(
+        text.endswith("\n") or text[text.rfind("\n") :].count(separator) >= len(names) - 1,
+        f"{path} is cut off in the middle of its last row. Export or copy it again.",
+    )
+    column_of = dict(zip(names, rows.columns, strict=False))
+    splines = [found[1] for name in names if (found := re.fullmatch(r"[xr]0 (.*)", name))]
+    spline = next((name for name in splines if "tongue" in name), splines[0])
+
+    def block(letter: str) -> np.ndarray:
+        pattern = rf"{letter}\d+ {re.escape(spline)}"
+        return numbers(path, rows, [column_of[name] for name in names if re.fullmatch(pattern, name)])
+
+    if f"r0 {spline}" in names:
+        require(f"a0 {spline}" in names, f"{path} has radii but no angles. Export it again with both.")
+        radius, angle = block("r"), block("a")
+        x, y = radius * np.sin(angle), radius * np.cos(angle)
+    else:
+        x, y = block("x"), block("y")
+        require(x.shape == y.shape, f"{path} has more X columns than Y, or fewer. Export it again.")
+    mm = np.where(np.isnan(x + y)[..., None], np.nan, np.stack([x, y], axis=-1))
+    # Fan splines start at the tip; DeepLabCut's start at the vallecula.
+    anatomical = mm.shape[1] == DLC_POINTS
+    order = slice(None, None, 1 if anatomical else -1)
+    confidence = np.clip(block("c") / 100, 0, 1)[:, order] if f"c0 {spline}" in names else None
+    columns = {}
+    for key, prefix in DESCRIPTIONS.items():
+        if column := next((column_of[name] for name in names if name.startswith(prefix)), None):
+            is_time = key == "time"
+            values = numbers(path, rows, [column])[:, 0] if is_time else rows[column].str.strip_chars(", ")
+            columns[key] = np.asarray(values, float if is_time else str)
+    frames = np.arange(len(rows))
+    return ContourSet(path, frames, None, mm[:, order], confidence, None, columns, corresponding=anatomical)
+
+
+def _block(letters: str, spline: str, count: int = FAN_LINES) -> list[str]:
+    return [f"{letter}{point} {spline}" for point in range(count) for letter in letters]
+
+
+def _expand(header: list[str]) -> list[str]:
+    """A name for each column, where one cell of the header may stand for a block of them."""
+    blocks = {"r mm": "r", "angle": "a", "confidence": "c", "x,y": "xy"}
+    names: list[str] = []
+    spline = ""
+    while not header[-1].strip():
+        header.pop()
+    for cell in (cell.strip().lower() for cell in header):
+        if found := re.search(r'"(.*)"|^x0 (.*)', cell):
+            spline = found[1] or found[2] or ""
+        letters = next((letters for prefix, letters in blocks.items() if cell.startswith(prefix)), None)
+        names += _block(letters, spline) if letters else [cell]
+    return names
+
+
+def _infer_header(path: Path, rows: pl.DataFrame) -> list[str]:
+    """The spline is the last block of numbers. Its kind shows in the numbers themselves."""
+    cells = rows.drop(LINE).head(500)
+    is_number = pl.all().str.contains(r"^[-+\u2212]?\d+([.,]\d*)?$") | pl.all().str.to_lowercase().is_in(
+        MISSING
+    )
+    numeric = cells.select(is_number.mean() > 0.5).row(0)
+    leading = max((index + 1 for index, flag in enumerate(numeric) if not flag), default=0)
+    values = numbers(path, rows.head(500), cells.columns[leading:])
+    spline = _infer_spline(values) if leading else None
+    if spline is None:
+        raise InputError(
+            f"{path} has no header, and its columns are not those of one AAA spline. "
+            "Export it again with the header row."
+        )
+    names = [""] * (cells.width - len(spline))
+    texts = iter(["client", "prompt", "annotation title"])
+    for index in range(leading):
+        first = cells[0, index]
+        if numeric[index]:
+            names[index] = DESCRIPTIONS["time"] if first else ""
+        else:
+            names[index] = "date" if re.search(r"\d:\d\d", first) else next(texts, "")
+    # Only the first column of numbers is the time.
+    return [name if name not in names[:index] else "" for index, name in enumerate(names)] + spline
+
+
+def _infer_spline(values: np.ndarray) -> list[str] | None:
+    width = values.shape[1]
+    if width == 2 * DLC_POINTS:
+        return _block("xy", "tongue", DLC_POINTS)
+    if width < 2 * FAN_LINES:
+        # Both short splines end at the mandible.
+        jaw = width >= 30 and np.array_equal(values[:, -6:-4], values[:, -2:], equal_nan=True)
+        return _block("xy", "tongue", DLC_POINTS) + [""] * 8 if jaw else None
+    confidence = []
+    if width >= 3 * FAN_LINES and (np.nan_to_num(values[:, -FAN_LINES:]) % 1 == 0).all():
+        values, confidence = values[:, :-FAN_LINES], _block("c", "tongue")
+    if values.shape[1] >= 3 * FAN_LINES:
+        return None
+    angles = np.nan_to_num(values[:, -FAN_LINES:])
+    polar = np.abs(angles).max() < np.pi
+    return (_block("r", "tongue") + _block("a", "tongue") if polar else _block("xy", "tongue")) + confidence
