@@ -30,6 +30,14 @@ class Window:
         columns, rows = max(round(width / step), 1), max(round(height / step), 1)
         return cls((width - 1) / 2, (height - 1) / 2, step, step, columns, rows)
 
+    @classmethod
+    def around(cls, points: Float[np.ndarray, "points 2"], width: int, height: int) -> "Window":
+        """The smallest window of this many samples, evenly spaced both ways, that holds the points."""
+        low, high = points.min(0), points.max(0)
+        step = float(np.max((high - low) / (width - 1, height - 1)))
+        centre_x, centre_y = ((low + high) / 2).tolist()
+        return cls(centre_x, centre_y, step, step, width, height)
+
     @property
     def to_frame(self) -> Float[np.ndarray, "3 3"]:
         """The map from (column, row) in the window to (x, y) in the frame."""
@@ -46,15 +54,22 @@ class Window:
         return np.stack(np.meshgrid(*self.axes()), axis=-1)
 
 
-def window_cutter(window: Window, height: int, width: int) -> Callable:
-    """A function from a sequence of 8-bit frames to their windows, antialiased, and 0 outside the frame."""
+def window_cutter(
+    window: Window, height: int, width: int, black_and_white: tuple[float, float] = (0.0, 255.0)
+) -> Callable:
+    """A function from a sequence of 8-bit frames to their windows, antialiased, and 0 outside the frame.
+
+    The levels `black_and_white` become 0 and 255.
+    """
     columns, rows = window.axes()
     left, right, across = _tent_weights(columns, abs(window.step_x), width)
     top, bottom, down = _tent_weights(rows, abs(window.step_y), height)
     # Rows are mixed a few at a time, which costs far less than a dense product on the whole crop.
     taps = int(np.ceil(max(abs(window.step_y), 1))) * 2
     sources = np.argsort(-down, axis=1, kind="stable")[:, :taps].astype(np.int32)
-    weights = jax.device_put((sources, np.take_along_axis(down, sources, 1), across.T))
+    weights = jax.device_put(
+        (sources, np.take_along_axis(down, sources, 1), across.T, np.float32(black_and_white))
+    )
 
     def cut(frames: list[UInt8[np.ndarray, "rows columns"]]) -> Float[np.ndarray, "frames height width"]:
         batches = []
@@ -86,7 +101,8 @@ def _resample(
     sources: Int[Array, "height taps"],
     down: Float[Array, "height taps"],
     across: Float[Array, "columns width"],
+    levels: Float[Array, "2"],
 ) -> Float[Array, "frames height width"]:
     taps = range(sources.shape[1])
     mixed = sum(jnp.take(crops, sources[:, tap], axis=1, mode="clip") * down[:, tap, None] for tap in taps)
-    return jnp.matmul(mixed, across)
+    return jnp.maximum(jnp.matmul(mixed, across) - levels[0], 0) * (255 / (levels[1] - levels[0]))

@@ -1,0 +1,29 @@
+"""Argument parsing and progress bars. Commands import what they need when they run, so that help is quick."""
+
+import sys
+
+from cyclopts import App, Parameter
+
+from tongue_jax import __version__
+from tongue_jax.cli import shape, tracking
+from tongue_jax.errors import InputError
+
+app = App(
+    name="tongue-jax",
+    help="Tongue contours from ultrasound and articulography.",
+    version=__version__,
+    default_parameter=Parameter(negative=()),
+    result_action="return_value",
+)
+for command in (tracking.demo, tracking.track, tracking.train, tracking.evaluate):
+    app.command(command)
+app.command(shape.app)
+
+
+def main(arguments: list[str] | None = None) -> None:
+    try:
+        app(arguments)
+    except InputError as error:
+        sys.exit(f"Error: {error}")
+    except OSError as error:
+        sys.exit(f"Error: {error.filename}: {error.strerror}. Check that the file is there and can be read.")

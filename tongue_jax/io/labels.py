@@ -1,0 +1,106 @@
+"""Labels together with the frames that they were drawn on."""
+
+import dataclasses
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+from jaxtyping import Bool, Float, Int
+
+from tongue_jax.errors import InputError, require
+from tongue_jax.geometry.window import BATCH, Window
+from tongue_jax.io.contour_set import ContourSet
+from tongue_jax.io.contours import read_contours
+from tongue_jax.io.images import Images
+from tongue_jax.io.recording import Recording
+from tongue_jax.io.recordings import VIDEO_SUFFIXES, open_recording
+from tongue_jax.tracking.landmarks import TONGUE
+
+# Neighbouring landmarks lie at most about 3 median steps apart. In 320 x 240 frames this is about 60 px.
+STRAY_STEPS = 3.3
+
+
+@dataclass(frozen=True)
+class LabelledFrames:
+    """Contours in the recording's square pixels, on its frames `numbers`, which ascend.
+
+    `others` holds the hyoid, mandible and short tendon, where the contours are the 11 anatomical landmarks.
+    """
+
+    recording: Recording
+    numbers: Int[np.ndarray, " frames"]
+    contours: Float[np.ndarray, "frames points 2"]
+    others: Float[np.ndarray, "frames 3 2"] | None = None
+
+    def __len__(self) -> int:
+        return len(self.numbers)
+
+    def select(self, rows: Int[np.ndarray, " chosen"] | slice) -> "LabelledFrames":
+        others = None if self.others is None else self.others[rows]
+        return dataclasses.replace(
+            self, numbers=self.numbers[rows], contours=self.contours[rows], others=others
+        )
+
+    def windows(self, window: Window) -> Float[np.ndarray, "frames height width"]:
+        cut, frames = self.recording.cutter(window), self.recording.frames_at(self.numbers.tolist())
+        return np.concatenate([cut([frame.pixels for frame in batch]) for batch in batched(frames, BATCH)])
+
+
+def batched(items: Iterator, size: int) -> Iterator[list]:
+    """`itertools.batched`, which Python 3.11 lacks."""
+    while batch := [item for _, item in zip(range(size), items, strict=False)]:
+        yield batch
+
+
+def usable(labels: ContourSet) -> Bool[np.ndarray, " contours"]:
+    """Labels with at least two points, and without a stray click: a landmark far from its neighbours."""
+    points = labels.points("px")
+    enough = np.isfinite(points).all(2).sum(1) >= 2
+    steps = np.linalg.norm(np.diff(points, axis=1), axis=2)
+    if points.shape[1] != TONGUE or np.isnan(steps).all():
+        return enough
+    return enough & ~(steps > STRAY_STEPS * np.nanquantile(steps, 0.6)).any(1)
+
+
+def read_labels(path: Path | str, recording: Path | str | None = None) -> LabelledFrames:
+    """Read labels, leaving out those that are not `usable`, and find their frames.
+
+    Images that the labels name lie beside them. Otherwise the recording has the labels' own name, or the
+    one in their `recording` column, unless it is given.
+    """
+    path = Path(path)
+    labels = read_contours(path)
+    labels = labels.select(usable(labels))
+    require(len(labels), f"{path} has no labelled contours. Label some frames, or check the file.")
+    names = np.unique(labels.columns.get("recording", [path.stem]))
+    require(len(names) == 1, f"{path} holds labels of several recordings. Give each its own file.")
+    images = labels.columns.get("image")
+    folder = path.parent if recording is None else Path(recording)
+    opened: Recording
+    if images is not None and (folder / images[0]).is_file():
+        absent = [name for name in images if not (folder / name).is_file()]
+        require(not absent, f"{path} labels {', '.join(absent[:3])}, which {folder} lacks. Copy the images.")
+        opened, numbers = Images(folder, [folder / name for name in images]), np.arange(len(labels))
+    else:
+        opened = open_recording(recording or _recording_of(path, str(names[0]), images is not None))
+        labels = labels.select(np.argsort(labels.frames, kind="stable"))
+        numbers = labels.frames
+    keys, counts = np.unique(numbers if images is None else images, return_counts=True)
+    require((counts == 1).all(), f"{path} labels frame {keys[counts.argmax()]} twice. Keep one label.")
+    others = None if labels.landmarks is None else opened.square(labels.landmarks)
+    return LabelledFrames(opened, numbers, opened.square(labels.points("px")), others)
+
+
+def _recording_of(labels: Path, name: str, names_images: bool) -> Path:
+    places = [(labels.parent, name), (labels.parent / "..", name)]
+    if names_images:  # a DeepLabCut project: labeled-data/NAME/labels.csv and videos/NAME.avi
+        places.append((labels.parent / ".." / ".." / "videos", labels.resolve().parent.name))
+    for folder, stem in places:
+        for file in sorted(folder.iterdir()) if folder.is_dir() else []:
+            if file.stem == stem and file.suffix.lower() in (*VIDEO_SUFFIXES, ".ult"):
+                return file
+    raise InputError(
+        f"The frames that {labels} labels were not found. Put its images, or a recording called {name}, "
+        "beside it, or name the recording with --recording."
+    )

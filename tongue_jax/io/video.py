@@ -1,0 +1,133 @@
+"""Video files, through PyAV."""
+
+import heapq
+import itertools
+from collections import deque
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import av
+import numpy as np
+from jaxtyping import UInt8
+
+from tongue_jax.errors import InputError, require
+from tongue_jax.io.recording import Frame, Recording, require_frame_size
+
+# Formats whose first plane is 8-bit luma, which can be read in place.
+LUMA_FIRST = ("yuv420p", "yuv422p", "yuv444p", "yuvj420p", "yuvj422p", "yuvj444p", "nv12")
+# FFmpeg would draw these text files as video, or follow them to other files.
+NOT_VIDEO = {"tty", "bin", "xbin", "adf", "idf", "concat", "hls", "dash"}
+FULL_RANGE = 2
+# AVI stores time stamps in decoding order. No codec reorders frames over a longer stretch than this.
+REORDERING = 8
+MAX_SAMPLE_STRIDE = 16
+
+
+class Video(Recording):
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        with self._open() as container:
+            stream = container.streams.video[0]
+            require_frame_size(path, stream.height, stream.width)
+            first = next(container.decode(stream), None)
+            if first is None:
+                raise InputError(f"{path} has no frames that can be read. Export or copy it again.")
+            self._format, self._size = first.format.name, (first.height, first.width)
+            self._turns = round(first.rotation / 90) % 4
+            self.height, width = self._luma(first).shape
+            aspect = float(stream.sample_aspect_ratio or 1)
+            self.pixel_aspect = 1 / aspect if self._turns % 2 else aspect
+            self.width = round(width * self.pixel_aspect)
+            require_frame_size(path, self.height, self.width)
+            if self._format in LUMA_FIRST and "yuvj" not in self._format and first.color_range != FULL_RANGE:
+                self.black_and_white = (16.0, 235.0)
+            self.frame_rate = float(stream.average_rate or stream.guessed_rate or 0) or None
+            self._tick = float(stream.time_base or 0)
+            self._duration = _claimed_duration(container)
+            self.frame_count = stream.frames or round(self._duration * (self.frame_rate or 0))
+            audio = next(iter(container.streams.audio), None)
+            self._audio_start = float((audio.start_time or 0) * (audio.time_base or 0)) if audio else None
+
+    def frames(self) -> Iterator[Frame]:
+        first = latest = np.nan
+        with self._open() as container:
+            for pixels, latest in self._timed(container):
+                first = latest if np.isnan(first) else first
+                yield Frame(pixels, latest - (first if self._audio_start is None else self._audio_start))
+        reached = latest - first + 2 / (self.frame_rate or np.inf)
+        require(
+            not reached < 0.9 * self._duration - 0.25,
+            f"{self.path} is cut off: it ends after {reached:.1f} of {self._duration:.1f} s. Copy it again.",
+        )
+
+    def sample(self, count: int) -> Iterator[Frame]:
+        """Short runs from key frames throughout the file, so that the cost does not grow with its length."""
+        with self._open() as container:
+            starts = self._key_frames(container, count)
+        each = -(-count // len(starts))
+        stride = int(np.clip(self.frame_count // (each * len(starts)), 1, MAX_SAMPLE_STRIDE))
+        with self._open() as container:
+            for start in starts:
+                if start is not None:
+                    container.seek(start, stream=container.streams.video[0])
+                for frame in itertools.islice(container.decode(video=0), 0, (each - 1) * stride + 1, stride):
+                    yield Frame(self._luma(frame))
+
+    def _key_frames(self, container: av.container.InputContainer, count: int) -> list[int | None]:
+        """Seek targets that land on different key frames. None is the start of the file."""
+        stream = container.streams.video[0]
+        landings: dict[int | None, int | None] = {next(container.demux(stream)).pos: None}
+        if self._duration and self._tick and self.frame_count > count:
+            for share in np.arange(1, count) / count:
+                target = (stream.start_time or 0) + int(share * self._duration / self._tick)
+                container.seek(target, stream=stream)
+                landing = next(container.demux(stream))
+                if landing.is_keyframe:
+                    landings.setdefault(landing.pos, target)
+        return list(landings.values())
+
+    def _timed(self, container: av.container.InputContainer) -> Iterator[tuple[np.ndarray, float]]:
+        waiting: deque[np.ndarray] = deque()
+        times: list[float] = []
+        for packet in container.demux(video=0):
+            require(not packet.is_corrupt, f"{self.path} is cut off or damaged. Export or copy it again.")
+            for frame in packet.decode():
+                waiting.append(self._luma(frame))  # type: ignore[arg-type]
+                stamp = frame.pts
+                following = max(times) + 1 / (self.frame_rate or np.nan) if stamp is None and times else 0.0
+                heapq.heappush(times, following if stamp is None else stamp * self._tick)
+                if len(waiting) > REORDERING:
+                    yield waiting.popleft(), heapq.heappop(times)
+        yield from zip(waiting, sorted(times), strict=True)
+
+    def _luma(self, frame: av.VideoFrame) -> UInt8[np.ndarray, "rows columns"]:
+        if (frame.height, frame.width) != self._size:
+            raise InputError(f"{self.path} changes its frame size midway. Split it there.")
+        if self._format in LUMA_FIRST:
+            plane = frame.planes[0]
+            luma = np.ndarray(self._size, np.uint8, plane, strides=(plane.line_size, 1))  # type: ignore[call-overload]
+        else:
+            luma = frame.to_ndarray(format="gray")
+        return np.rot90(luma, self._turns) if self._turns else luma
+
+    @contextmanager
+    def _open(self) -> Iterator[av.container.InputContainer]:
+        remedy = "Give a video, an AAA .ult file or a folder of images; if it is one, copy it again."
+        try:
+            with av.open(f"file:{self.path}", options={"protocol_whitelist": "file"}) as container:
+                playable = container.streams.video and container.format.name not in NOT_VIDEO
+                require(playable, f"{self.path} holds no video. {remedy}")
+                yield container
+        except av.FFmpegError as error:
+            raise InputError(f"{self.path} is cut off, damaged or not a video. {remedy}") from error
+
+
+def _claimed_duration(container: av.container.InputContainer) -> float:
+    """In seconds; 0 where the file does not say. The container's own figure may be that of a longer sound."""
+    stream = container.streams.video[0]
+    if stream.duration and stream.time_base:
+        return float(stream.duration * stream.time_base)
+    if tag := stream.metadata.get("DURATION"):
+        return sum(float(part) * 60**power for power, part in enumerate(reversed(tag.split(":"))))
+    return 0.0 if container.streams.audio else (container.duration or 0) / av.time_base

@@ -1,0 +1,85 @@
+"""A first look at a recording: where its fan is, and a few frames to set a tracker up on."""
+
+import dataclasses
+from dataclasses import dataclass
+
+import numpy as np
+from jaxtyping import Float
+
+from tongue_jax.errors import InputError, require
+from tongue_jax.geometry.fan import Fan
+from tongue_jax.geometry.registration import transform
+from tongue_jax.geometry.window import Window
+from tongue_jax.io.recording import Recording
+from tongue_jax.tracking.fan_finder import find_fans
+
+SAMPLE_FRAMES = 32
+FINDER_SIDE = 320
+
+
+@dataclass(frozen=True)
+class Scene:
+    """`fan` is None where nothing looks like ultrasound. `sample` holds some frames' stored pixels."""
+
+    fan: Fan | None
+    sample: list[np.ndarray]
+
+
+def survey(
+    recording: Recording, fan: Fan | None = None, region: tuple[float, float, float, float] | None = None
+) -> Scene:
+    """Find the fan, within `region` (left, top, right, bottom) if given, unless it is known already."""
+    sample = [frame.pixels for frame in recording.sample(SAMPLE_FRAMES)][:SAMPLE_FRAMES]
+    fan = fan or recording.fan
+    if fan is None:
+        corners = _corners(recording, region)
+        fans = _fans_within(recording, sample, corners)
+        if len(fans) == 1 and region is None and 2 * fans[0].outer_radius < np.ptp(corners[:, 0]):
+            # A small fan on a large screen was seen too coarsely.
+            outline = fans[0].outline()
+            spare = 0.2 * fans[0].outer_radius
+            corners = np.clip([outline.min(0) - spare, outline.max(0) + spare], *corners)
+            fans = _fans_within(recording, sample, corners)
+        if len(fans) > 1:
+            middle = round((fans[0].apex_x + fans[1].apex_x) / 2 / recording.pixel_aspect)
+            right, bottom = round(recording.width / recording.pixel_aspect), recording.height
+            raise InputError(
+                f"{recording.path} shows two fans. Which is the side view of the tongue? For the left one "
+                f"pass --region 0,0,{middle},{bottom}; for the right, --region {middle},0,{right},{bottom}."
+            )
+        fan = fans[0] if fans else None
+    return Scene(fan, sample)
+
+
+def _corners(
+    recording: Recording, region: tuple[float, float, float, float] | None
+) -> Float[np.ndarray, "2 2"]:
+    whole = np.array([[0.0, 0.0], [recording.width - 1, recording.height - 1]])
+    if region is None:
+        return whole
+    corners = np.clip(recording.square(np.array(region, float).reshape(2, 2)), *whole)
+    require(
+        (corners[1] - corners[0] >= 16).all(),
+        f"--region leaves too little of {recording.path}, which is {recording.width} x {recording.height} "
+        "pixels. Give left,top,right,bottom in pixels.",
+    )
+    return corners
+
+
+def _fans_within(
+    recording: Recording, sample: list[np.ndarray], corners: Float[np.ndarray, "2 2"]
+) -> list[Fan]:
+    extent = corners[1] - corners[0] + 1
+    step = float(extent.max() / FINDER_SIDE)
+    (centre_x, centre_y), (width, height) = (
+        corners.mean(0).tolist(),
+        (extent / step + 1e-6).astype(int).tolist(),
+    )
+    window = Window(centre_x, centre_y, step, step, width, height)
+
+    def in_frame(fan: Fan) -> Fan:
+        apex_x, apex_y = np.asarray(transform(window.to_frame, fan.apex)).tolist()
+        inner, outer = fan.inner_radius * step, fan.outer_radius * step
+        return dataclasses.replace(fan, apex_x=apex_x, apex_y=apex_y, inner_radius=inner, outer_radius=outer)
+
+    return [in_frame(fan) for fan in find_fans(recording.cutter(window)(sample))]
