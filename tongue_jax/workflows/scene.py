@@ -19,10 +19,26 @@ FINDER_SIDE = 320
 
 @dataclass(frozen=True)
 class Scene:
-    """`fan` is None where nothing looks like ultrasound. `sample` holds some frames' stored pixels."""
+    """`fan` is None where nothing looks like ultrasound. `sample` holds some frames' stored pixels.
+
+    `corners` are the top left and bottom right of the part of the frame that counts.
+    """
 
     fan: Fan | None
     sample: list[np.ndarray]
+    corners: Float[np.ndarray, "2 2"]
+
+    @property
+    def sector(self) -> Fan:
+        """The fan, or else one that is likely for a picture cropped to its inside."""
+        (left, top), (right, bottom) = self.corners.tolist()
+        height = bottom - top
+        return self.fan or Fan((left + right) / 2, bottom + 0.1 * height, 0.0, 1.1 * height, 1.5)
+
+    def margin(self, points: Float[np.ndarray, "*shape 2"]) -> Float[np.ndarray, "*shape"]:
+        """How far inside both the fan and the corners each point lies."""
+        framed = np.minimum(points - self.corners[0], self.corners[1] - points).min(-1)
+        return framed if self.fan is None else np.minimum(framed, self.fan.margin(points))
 
 
 def survey(
@@ -48,7 +64,7 @@ def survey(
                 f"pass --region 0,0,{middle},{bottom}; for the right, --region {middle},0,{right},{bottom}."
             )
         fan = fans[0] if fans else None
-    return Scene(fan, sample)
+    return Scene(fan, sample, _corners(recording, region))
 
 
 def _corners(

@@ -1,0 +1,64 @@
+"""What the network makes of one window, in the window's own samples."""
+
+from typing import NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jaxtyping import Float
+
+from tongue_jax.arrays import Array
+from tongue_jax.geometry.contours import normals
+from tongue_jax.tracking.landmarks import LANDMARKS, TONGUE
+from tongue_jax.tracking.network.layers import CELL, HEIGHT, WIDTH, Network
+
+CELL_CENTRES = (np.mgrid[: WIDTH // CELL, : HEIGHT // CELL].T * CELL + (CELL - 1) / 2).astype(np.float32)
+# In grey levels: the contrast of a blank frame's noise is not raised to that of a real one.
+LEAST_CONTRAST = 3.0
+
+
+class Evidence(NamedTuple):
+    """`sd` is across the contour, then along it. `classes` are the log probabilities of `Network`'s."""
+
+    points: Float[Array, "*frames landmarks 2"]
+    sd: Float[Array, "*frames landmarks 2"]
+    classes: Float[Array, "*frames 3"]
+
+
+def standardise(
+    picture: Float[Array, "height width"], inside: Float[Array, "height width"]
+) -> Float[Array, "height width"]:
+    """Remove gain and offset within the fan, and whatever surrounds it."""
+    share = inside / (inside.sum() + 1e-3)
+    centred = picture - jnp.sum(share * picture)
+    return inside * centred * jax.lax.rsqrt(jnp.sum(share * centred**2) + LEAST_CONTRAST**2) + (inside - 1)
+
+
+def fan_mask(margin: Float[Array, "*shape"]) -> Float[Array, "*shape"]:
+    """From the depth inside the fan in samples. The outermost sample is mixed with the surround."""
+    return (margin - 1).clip(0, 1)
+
+
+def count_votes(
+    votes: Float[Array, "rows columns landmarks vote"], logits: Float[Array, "3"]
+) -> tuple[Evidence, Float[Array, "rows columns landmarks"], Float[Array, "rows columns landmarks 2"]]:
+    """The weighted mean of the cells' votes; then the log weights and the places voted for."""
+    log_weights = jax.nn.log_softmax(votes[..., 0], axis=(0, 1))
+    weights = jnp.exp(jnp.maximum(log_weights, -30))[..., None]
+    places = CELL_CENTRES[:, :, None] + CELL * votes[..., 1:3]
+    log_sd = jnp.sum(jax.lax.stop_gradient(weights) * votes[..., 3:], (0, 1))
+    points = jnp.sum(weights * places, (0, 1))
+    return Evidence(points, jnp.exp(log_sd), jax.nn.log_softmax(logits)), log_weights, places
+
+
+def read_evidence(
+    network: Network, picture: Float[Array, "height width"], inside: Float[Array, "height width"]
+) -> Evidence:
+    return count_votes(*network(standardise(picture, inside)))[0]
+
+
+def landmark_axes(points: Float[Array, "landmarks 2"]) -> Float[Array, "landmarks 2 2"]:
+    """Rows across and along the contour. Off the tongue they are the picture's own axes."""
+    upwards = jnp.broadcast_to(jnp.array([0.0, -1.0]), (len(LANDMARKS) - TONGUE, 2))
+    across = jnp.concatenate([normals(points[:TONGUE]), upwards])
+    return jnp.stack([across, jnp.stack([-across[:, 1], across[:, 0]], axis=1)], axis=1)

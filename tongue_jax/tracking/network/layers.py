@@ -1,0 +1,98 @@
+"""A small encoder-decoder, shaped for CPUs: few, wide convolutions at low resolution."""
+
+import equinox as eqx
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jaxtyping import Float
+
+from tongue_jax.arrays import Array
+from tongue_jax.tracking.landmarks import LANDMARKS
+
+HEIGHT, WIDTH = 80, 96
+PATCH = 4
+CELL = 2 * PATCH
+# For each landmark, a cell gives a weight, an offset, and log deviations across and along the contour.
+VOTE = 5
+TIP_RIGHT, TIP_LEFT, NO_TONGUE = range(3)
+
+
+class Layer(eqx.Module):
+    """A dense layer, or a square convolution whose kernel is stored flat, as the optimiser wants it."""
+
+    weights: Float[Array, "inputs outputs"]
+    bias: Float[Array, " outputs"]
+
+    def __call__(self, values: Float[Array, "*shape inputs"]) -> Float[Array, "*shape outputs"]:
+        return values @ self.weights + self.bias
+
+    def convolve(
+        self, maps: Float[Array, "rows columns channels"], stride: int = 1
+    ) -> Float[Array, "new_rows new_columns outputs"]:
+        kernel = self.weights.reshape(3, 3, maps.shape[-1], -1)
+        layout = ("NHWC", "HWIO", "NHWC")
+        result = jax.lax.conv_general_dilated(
+            maps[None], kernel, (stride, stride), "SAME", None, None, layout
+        )
+        return result[0] + self.bias
+
+
+class Network(eqx.Module):
+    stem: Layer
+    to_fine: Layer
+    fine: Layer
+    to_coarse: Layer
+    coarse: tuple[Layer, ...]
+    gather: Layer
+    spread: Layer
+    enlarge: Layer
+    merge: Layer
+    vote: Layer
+    classify: Layer
+
+    def __call__(
+        self, picture: Float[Array, "height width"]
+    ) -> tuple[Float[Array, "rows columns landmarks vote"], Float[Array, "3"]]:
+        """Each cell's votes, and the logits of TIP_RIGHT, TIP_LEFT and NO_TONGUE."""
+        relu = jax.nn.relu
+        patches = picture.reshape(HEIGHT // PATCH, PATCH, WIDTH // PATCH, PATCH).swapaxes(1, 2)
+        fine = self.to_fine.convolve(relu(self.stem.convolve(patches.reshape(*patches.shape[:2], -1))), 2)
+        fine += self.fine.convolve(relu(fine))
+        coarse = self.to_coarse.convolve(relu(fine), 2)
+        half = len(self.coarse) // 2
+        for layer in self.coarse[:half]:
+            coarse += layer.convolve(relu(coarse))
+        # The hidden ends of the tongue can only be inferred from the picture as a whole.
+        summary = relu(self.gather(relu(coarse).ravel()))
+        coarse += self.spread(summary).reshape(coarse.shape)
+        for layer in self.coarse[half:]:
+            coarse += layer.convolve(relu(coarse))
+        quarters = self.enlarge(relu(coarse)).reshape(*coarse.shape[:2], 2, 2, -1)
+        fine += quarters.swapaxes(1, 2).reshape(fine.shape)
+        fine += self.merge.convolve(relu(fine))
+        votes = self.vote(relu(fine)).reshape(*fine.shape[:2], len(LANDMARKS), VOTE)
+        return votes, self.classify(summary)
+
+
+def new_network(seed: int, channels: int = 64, depth: int = 4) -> Network:
+    """He's initialisation, shrunk on residual branches so that no normalisation is needed."""
+    random = np.random.default_rng(seed)
+    coarse_size = HEIGHT * WIDTH // (2 * CELL) ** 2 * channels
+
+    def layer(inputs: int, outputs: int, gain: float = 1.0) -> Layer:
+        weights = random.normal(0, gain * np.sqrt(2 / inputs), (inputs, outputs))
+        return Layer(jnp.asarray(weights, jnp.float32), jnp.zeros(outputs, jnp.float32))
+
+    return Network(
+        stem=layer(9 * PATCH**2, channels // 2),
+        to_fine=layer(9 * channels // 2, channels),
+        fine=layer(9 * channels, channels, 0.4),
+        to_coarse=layer(9 * channels, channels),
+        coarse=tuple(layer(9 * channels, channels, 0.4) for _ in range(depth)),
+        gather=layer(coarse_size, channels, 0.7),
+        spread=layer(channels, coarse_size, 0.2),
+        enlarge=layer(channels, 4 * channels, 0.5),
+        merge=layer(9 * channels, channels, 0.4),
+        vote=layer(channels, len(LANDMARKS) * VOTE, 0.05),
+        classify=layer(channels, 3, 0.1),
+    )

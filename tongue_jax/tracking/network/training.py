@@ -1,0 +1,102 @@
+"""The network's loss, and steps of training that can be stopped and taken up again."""
+
+import functools
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+import optax
+from jaxtyping import Float, PRNGKeyArray
+
+from tongue_jax.arrays import Array
+from tongue_jax.tracking.landmarks import LANDMARKS, TONGUE
+from tongue_jax.tracking.network.augment import View, augment
+from tongue_jax.tracking.network.evidence import CELL_CENTRES, count_votes, landmark_axes
+from tongue_jax.tracking.network.examples import Examples
+from tongue_jax.tracking.network.layers import CELL, Network
+
+# Error across the contour is what users see. Along it, only the ends show, and labels disagree most.
+ACROSS_ALONG = np.tile(np.float32([1, 0.2]), (len(LANDMARKS), 1))
+ACROSS_ALONG[[0, TONGUE - 1], 1] = 0.35
+ACROSS_ALONG[TONGUE:] = 0.12
+OPTIMISER = optax.chain(
+    optax.clip_by_global_norm(5.0),
+    optax.contrib.muon(1.0, weight_decay=0.1, consistent_rms=0.2),
+)
+
+
+class TrainingState(NamedTuple):
+    """`average` is a running mean of the weights, which generalises better than the latest ones."""
+
+    network: Network
+    average: Network
+    optimiser: Any
+
+
+class Pace(NamedTuple):
+    """One step's learning rate, the share of it that enters the average, and the augmentation's strength."""
+
+    rate: Float[Array, ""] | float
+    averaging: Float[Array, ""] | float
+    strength: Float[Array, ""] | float
+
+
+def start_training(network: Network) -> TrainingState:
+    return TrainingState(network, network, OPTIMISER.init(network))  # type: ignore[arg-type]
+
+
+def loss(network: Network, view: View) -> Float[Array, ""]:
+    evidence, log_weights, places = count_votes(*network(view.picture))
+    axes, weights = landmark_axes(view.landmarks), ACROSS_ALONG * view.labelled
+
+    def sizes(errors: Array) -> Array:
+        return jnp.sqrt(jnp.sum(axes * errors[..., None, :], -1) ** 2 + 0.01)
+
+    error = sizes(evidence.points - view.landmarks)
+    # Every cell near a landmark learns to vote for it, which gives far more signal than their mean alone.
+    squared = jnp.sum((CELL_CENTRES[:, :, None] - view.landmarks) ** 2, -1)
+    near = jax.nn.softmax(jnp.maximum(-squared / (0.8 * CELL) ** 2, squared.min((0, 1)) / -40 - 25), (0, 1))
+    voting = jnp.sum(near[..., None] * sizes(places - view.landmarks), (0, 1))
+    placing = -jnp.sum(near * log_weights, (0, 1)) * view.labelled[:, 1]
+    laplace = jax.lax.stop_gradient(error) / evidence.sd + jnp.log(evidence.sd)
+    landmarks = jnp.sum(weights * (error + 0.3 * voting) + 0.05 * view.labelled * laplace)
+    return (landmarks + 0.05 * placing.sum()) / TONGUE - 0.3 * evidence.classes[view.kind]
+
+
+@jax.jit
+def views_of(batch: Examples, key: PRNGKeyArray, strength: Float[Array, ""] | float) -> View:
+    # One at a time, each view stays in the cache: several times faster than vmap.
+    keys = jax.random.split(key, len(batch.canvases))
+    return jax.lax.map(lambda pair: augment(*pair, strength), (batch, keys))
+
+
+@jax.jit
+def _descend(state: TrainingState, views: View, pace: Pace) -> tuple[TrainingState, Float[Array, ""]]:
+    def mean_loss(network: Network) -> Array:
+        return jax.vmap(functools.partial(loss, network))(views).mean()
+
+    value, gradient = jax.value_and_grad(mean_loss)(state.network)
+    updates, optimiser = OPTIMISER.update(gradient, state.optimiser, state.network)  # type: ignore[arg-type]
+    network = jax.tree.map(lambda weight, update: weight + pace.rate * update, state.network, updates)
+    average = jax.tree.map(lambda old, new: old + pace.averaging * (new - old), state.average, network)
+    return TrainingState(network, average, optimiser), value
+
+
+def training_step(
+    state: TrainingState,
+    examples: Examples,
+    chances: Float[np.ndarray, " examples"],
+    pace: Pace,
+    *,
+    seed: int,
+    step: int,
+    batch: int = 32,
+) -> tuple[TrainingState, float]:
+    """One step on examples drawn with these `chances`. It depends on the seed and its number alone."""
+    random = np.random.default_rng([seed, step])
+    rows = random.choice(len(chances), batch, p=chances / chances.sum())
+    key = jax.random.key(int(random.integers(2**31)))
+    views = views_of(Examples(*(array[rows] for array in examples)), key, pace.strength)
+    state, value = _descend(state, views, pace)
+    return state, float(value)
