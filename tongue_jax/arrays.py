@@ -1,12 +1,15 @@
 """The array type of the pure functions, which take NumPy's arrays as readily as JAX's."""
 
-from typing import TypeAlias
+from collections.abc import Callable
+from typing import Any, TypeAlias
 
 import jax
 import numpy as np
 from jaxtyping import Shaped
 
 Array: TypeAlias = jax.Array | np.ndarray
+# Frames that are worked on at once.
+BATCH = 16
 
 
 def pad_rows(values: Shaped[np.ndarray, "rows ..."], rows: int) -> Shaped[np.ndarray, "padded ..."]:
@@ -14,3 +17,13 @@ def pad_rows(values: Shaped[np.ndarray, "rows ..."], rows: int) -> Shaped[np.nda
     if len(values) == rows:
         return values
     return values[np.minimum(np.arange(rows), len(values) - 1)]
+
+
+def in_batches(function: Callable, *arrays: np.ndarray, size: int = BATCH) -> Any:
+    """Apply a jitted function to `size` rows at a time, and join the arrays that it returns."""
+    rows = len(arrays[0])
+    parts = [
+        function(*(pad_rows(array[start : start + size], size) for array in arrays))
+        for start in range(0, rows, size)
+    ]
+    return jax.tree.map(lambda *pieces: np.concatenate(pieces)[:rows], *parts)

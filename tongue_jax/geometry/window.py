@@ -8,9 +8,7 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Float, Int, UInt8
 
-from tongue_jax.arrays import Array, pad_rows
-
-BATCH = 16
+from tongue_jax.arrays import Array, in_batches
 
 
 @dataclass(frozen=True)
@@ -72,13 +70,20 @@ def window_cutter(
     )
 
     def cut(frames: list[UInt8[np.ndarray, "rows columns"]]) -> Float[np.ndarray, "frames height width"]:
-        batches = []
-        for start in range(0, len(frames), BATCH):
-            crops = np.stack([frame[top:bottom, left:right] for frame in frames[start : start + BATCH]])
-            batches.append(_resample(pad_rows(crops, BATCH), *weights))
-        return np.concatenate(batches)[: len(frames)]
+        crops = np.stack([frame[top:bottom, left:right] for frame in frames])
+        return in_batches(lambda batch: _resample(batch, *weights), crops)
 
     return cut
+
+
+def cut_window(
+    pictures: Float[np.ndarray, "*frames rows columns"], window: Window
+) -> Float[np.ndarray, "*frames height width"]:
+    """`window_cutter` for a window that is used only once: slower, but nothing is compiled."""
+    (columns, rows), (height, width) = window.axes(), pictures.shape[-2:]
+    left, right, across = _tent_weights(columns, abs(window.step_x), width)
+    top, bottom, down = _tent_weights(rows, abs(window.step_y), height)
+    return down @ pictures[..., top:bottom, left:right] @ across.T
 
 
 def _tent_weights(

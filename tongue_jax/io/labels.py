@@ -8,8 +8,9 @@ from pathlib import Path
 import numpy as np
 from jaxtyping import Bool, Float, Int
 
+from tongue_jax.arrays import BATCH
 from tongue_jax.errors import InputError, require
-from tongue_jax.geometry.window import BATCH, Window
+from tongue_jax.geometry.window import Window
 from tongue_jax.io.contour_set import ContourSet
 from tongue_jax.io.contours import read_contours
 from tongue_jax.io.images import Images

@@ -22,8 +22,14 @@ MAX_MODEL_BYTES = 2**30
 # The only classes that a file can name, and their modules. Their field names are part of the format.
 CLASSES = {
     "ShapePrior": "shape.prior",
+    "ShapeModel": "shape.model",
+    "Predictor": "shape.predictors",
+    "MappedPredictor": "shape.predictors",
+    "Population": "shape.population",
     "Grid": "geometry.grid",
     "Fan": "geometry.fan",
+    "Window": "geometry.window",
+    "PlacedGrid": "tracking.aam.profiles",
     "AamSettings": "tracking.aam.settings",
     "AppearanceModel": "tracking.aam.model",
     "TextureModel": "tracking.aam.texture",

@@ -1,0 +1,154 @@
+"""Training the appearance model on labelled frames (Roussos et al., sections 3.2 and 3.3)."""
+
+from collections.abc import Callable
+
+import equinox as eqx
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jaxtyping import Float
+
+from tongue_jax.arrays import Array, in_batches
+from tongue_jax.errors import require
+from tongue_jax.geometry.fan import Fan
+from tongue_jax.geometry.grid import Grid, fit_pose
+from tongue_jax.geometry.registration import scale_of, transform
+from tongue_jax.geometry.splines import length, resample
+from tongue_jax.geometry.window import Window
+from tongue_jax.shape.prior import ShapePrior
+from tongue_jax.tracking.aam.band import BandModel, fit_band, sliding_windows
+from tongue_jax.tracking.aam.model import AppearanceModel
+from tongue_jax.tracking.aam.profiles import PlacedGrid
+from tongue_jax.tracking.aam.search import FINALISTS
+from tongue_jax.tracking.aam.settings import AamSettings
+from tongue_jax.tracking.aam.shapes import (
+    DENSE,
+    LABEL_NOISE,
+    laid_over,
+    moved_to_labels,
+    shape_prior,
+    shape_vectors,
+)
+from tongue_jax.tracking.aam.texture import fit_texture
+from tongue_jax.tracking.visibility import band_support
+
+LEAST_LABELS = 5
+CANDIDATES = 512
+BACKGROUND_FRAMES = 64
+
+
+def train_appearance_model(
+    contours: list[np.ndarray],
+    cut: Callable,
+    fan: Fan,
+    frame_size: tuple[int, int],
+    settings: AamSettings,
+    *,
+    motions: Float[np.ndarray, "frames 3 3"] | None = None,
+    whole_tongues: Float[np.ndarray, "shapes points 2"] | None = None,
+    mm_per_pixel: float | None = None,
+) -> AppearanceModel:
+    """From contours in the frames' pixels, which may be partly traced, and `cut(window)`: their pictures.
+
+    `motions` take the head from rest to its place in each frame. `whole_tongues` (mm, y up) replace the
+    labels as the data of the shape prior.
+    """
+    require(
+        len(contours) >= LEAST_LABELS,
+        f"The labels hold {len(contours)} usable frames, and an appearance model needs at least "
+        f"{LEAST_LABELS}. Label more: 20 varied frames work well.",
+    )
+    motions = np.tile(np.eye(3), (len(contours), 1, 1)) if motions is None else motions
+    resting = [np.asarray(transform(np.linalg.inv(m), c)) for m, c in zip(motions, contours, strict=True)]
+    dense = np.stack([resample(contour, DENSE) for contour in resting])
+    require(
+        np.mean([length(contour) for contour in dense]) > 16,
+        "The labelled contours are only a few pixels long. Give them in the pixels of their frames.",
+    )
+    flips = np.array([np.sign(np.mean(dense[:, -1, 0] - dense[:, 0, 0])) or 1, 1 if fan.upright else -1])
+    # In these coordinates every tongue is upright with its tip on the right.
+    resting, dense = [contour * flips for contour in resting], dense * flips
+    if whole_tongues is not None:
+        whole = np.stack([resample(contour, DENSE) for contour in whole_tongues])
+        dense = laid_over(whole, dense.mean(0), None if mm_per_pixel is None else 1 / mm_per_pixel)
+
+    parallel = settings.parallel_lines
+    grid = Grid(parallel, settings.lines - 2 * parallel, parallel, settings.span)
+    pose = fit_pose(grid, dense)
+    tongue = float(np.mean([length(contour) for contour in dense])) / scale_of(pose)
+    shapes = shape_vectors(grid, pose, resting)
+    if whole_tongues is None:
+        prior = shape_prior(grid, shapes, tongue, settings)
+    else:
+        prior = shape_prior(grid, shape_vectors(grid, pose, dense), tongue, settings)
+        prior, shapes[:, -2:] = moved_to_labels(prior, grid, shapes, tongue), np.nan
+
+    window = _window(dense.mean(0) * flips, tongue * scale_of(pose), flips, settings)
+    to_window = np.linalg.inv(window.to_frame)
+    step = 2 * settings.reach * tongue / settings.samples
+    arrays = (to_window @ np.diag([*flips, 1]) @ pose, prior.mean[:-2], step, transform(to_window, fan.apex))
+    placed = PlacedGrid(grid, settings, *(np.asarray(array, np.float32) for array in arrays))
+    profiles, textures, support = in_batches(
+        lambda *batch: _observe(placed, prior, np.asarray(LABEL_NOISE * tongue, np.float32), *batch),
+        cut(window),
+        (to_window @ motions @ window.to_frame).astype(np.float32),
+        shapes.astype(np.float32),
+    )
+    shown = np.mean(np.isfinite(shapes[:, :-2]) & (support > 1), axis=0)
+    require(
+        (shown > settings.active_share).any(),
+        "No bright band follows the labels in their frames. Check that they belong to this recording.",
+    )
+    active = np.repeat(shown > settings.active_share, settings.window)
+    texture = fit_texture(textures.reshape(len(shapes), -1), active, settings.texture_modes)
+    spread = np.linspace(0, len(profiles) - 1, BACKGROUND_FRAMES).astype(int)
+    anywhere = np.asarray(sliding_windows(profiles[spread], settings.window)).swapaxes(1, 2)
+    band = fit_band(textures, anywhere.reshape(-1, grid.lines, settings.window))
+    (ratios,) = in_batches(lambda batch: (_log_ratios(band, batch),), textures)
+    typical = np.asarray(max(ratios.mean(), 0.1), np.float32)
+    return AppearanceModel(placed, prior, texture, band, _candidates(prior), typical, window, frame_size)
+
+
+def _window(
+    mean: Float[np.ndarray, "points 2"], tongue: float, flips: np.ndarray, settings: AamSettings
+) -> Window:
+    centre_x, centre_y = ((mean.min(0) + mean.max(0)) / 2).tolist()
+    step_x, step_y = (flips * tongue / settings.resolution).tolist()
+    width, height = (round((share + 2 * settings.reach) * settings.resolution) for share in (0.9, 0.55))
+    return Window(centre_x, centre_y, step_x, step_y, width, height)
+
+
+@eqx.filter_jit
+def _observe(
+    placed: PlacedGrid, prior: ShapePrior, noise: Array, pictures: Array, motions: Array, shapes: Array
+) -> tuple[Array, Array, Array]:
+    """Each frame's profiles, the texture about its completed shape, and the band's support on each line."""
+
+    def observe(picture: Array, motion: Array, shape: Array) -> tuple[Array, Array, Array]:
+        shape = jnp.where(jnp.isnan(shape), prior.shape(prior.condition(shape, noise**-2)[0]), shape)
+        profiles = placed.profiles(picture, motion)
+        crossings = placed.grid.points(jnp.arange(placed.grid.lines, dtype=float), shape[:-2])
+        support = band_support(picture, jnp.ones_like(picture), transform(motion @ placed.pose, crossings))
+        return profiles, placed.windows(profiles, shape), support
+
+    return jax.vmap(observe)(pictures, motions, shapes)
+
+
+@eqx.filter_jit
+def _log_ratios(
+    model: BandModel, textures: Float[Array, "frames lines window"]
+) -> Float[Array, "frames lines"]:
+    by_line = textures.swapaxes(0, 1)
+    return (model.background.cost(by_line) - model.band.cost(by_line)).T
+
+
+def _candidates(prior: ShapePrior) -> Float[np.ndarray, "candidates modes"]:
+    """Draws from the prior's leading modes, in groups of like shapes: the search keeps the best of each."""
+    random = np.random.default_rng(0)
+    modes = prior.modes.shape[1]
+    draws = random.normal(size=(CANDIDATES, modes)) * (np.arange(modes) < 6)
+    for level in range(FINALISTS.bit_length() - 1):
+        groups = draws.reshape(2**level, -1, modes)
+        order = np.argsort(groups[..., level % modes], axis=1)
+        draws = np.take_along_axis(groups, order[..., None], 1).reshape(CANDIDATES, modes)
+    return draws.astype(np.float32)
