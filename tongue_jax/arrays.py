@@ -1,6 +1,7 @@
 """The array type of the pure functions, which take NumPy's arrays as readily as JAX's."""
 
-from collections.abc import Callable
+import itertools
+from collections.abc import Callable, Iterator
 from typing import Any, TypeAlias
 
 import jax
@@ -27,3 +28,9 @@ def in_batches(function: Callable, *arrays: np.ndarray, size: int = BATCH) -> An
         for start in range(0, rows, size)
     ]
     return jax.tree.map(lambda *pieces: np.concatenate(pieces)[:rows], *parts)
+
+
+def batched(items: Iterator, size: int) -> Iterator[list]:
+    """`itertools.batched`, which Python 3.11 lacks."""
+    while batch := list(itertools.islice(items, size)):
+        yield batch

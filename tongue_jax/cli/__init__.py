@@ -5,7 +5,7 @@ import sys
 from cyclopts import App, Parameter
 
 from tongue_jax import __version__
-from tongue_jax.cli import shape, tracking
+from tongue_jax.cli import shape, tracking, training
 from tongue_jax.errors import InputError
 
 app = App(
@@ -15,7 +15,7 @@ app = App(
     default_parameter=Parameter(negative=()),
     result_action="return_value",
 )
-for command in (tracking.demo, tracking.track, tracking.train, tracking.evaluate):
+for command in (tracking.demo, tracking.track, training.train, training.adapt, tracking.evaluate):
     app.command(command)
 app.command(shape.app)
 

@@ -60,3 +60,8 @@ def sector_margin(
     radius = xp.sqrt(across**2 + depth**2)
     from_side = depth * xp.sin(size[2]) - xp.abs(across) * xp.cos(size[2])
     return xp.minimum(from_side, xp.minimum(radius - size[0], size[1] - radius))
+
+
+def fan_mask(margin: Float[Array, "*shape"]) -> Float[Array, "*shape"]:
+    """From 0 to 1, given the margin in samples. The outermost sample is mixed with the surround."""
+    return (margin - 1).clip(0, 1)

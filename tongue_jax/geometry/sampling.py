@@ -1,7 +1,6 @@
 """Reading images and tables between their samples."""
 
 import jax.numpy as jnp
-from jax.scipy.ndimage import map_coordinates
 from jaxtyping import Float
 
 from tongue_jax.arrays import Array
@@ -11,7 +10,14 @@ def sample_image(
     image: Float[Array, "height width"], points: Float[Array, "*shape 2"]
 ) -> Float[Array, "*shape"]:
     """Bilinear values at (x, y) points; the nearest edge's value outside the image."""
-    return map_coordinates(image, [points[..., 1], points[..., 0]], order=1, mode="nearest")
+    # With one flat index this takes half the time of `map_coordinates`.
+    height, width = image.shape
+    x, y = jnp.clip(points[..., 0], 0, width - 1), jnp.clip(points[..., 1], 0, height - 1)
+    left, top = jnp.minimum(jnp.floor(x), width - 2), jnp.minimum(jnp.floor(y), height - 2)
+    index, flat = (top * width + left).astype(jnp.uint32), jnp.ravel(image)
+    a, b, c, d = (flat.at[index + shift].get(mode="promise_in_bounds") for shift in (0, 1, width, width + 1))
+    upper, lower = a + (x - left) * (b - a), c + (x - left) * (d - c)
+    return upper + (y - top) * (lower - upper)
 
 
 def cubic(values: Float[Array, " knots"], positions: Float[Array, "*shape"]) -> Float[Array, "*shape"]:
@@ -19,7 +25,7 @@ def cubic(values: Float[Array, " knots"], positions: Float[Array, "*shape"]) -> 
     # Straight continuations, so that the end segments need no rule of their own.
     padded = jnp.concatenate([2 * values[:1] - values[1:2], values, 2 * values[-1:] - values[-2:-1]])
     positions = jnp.clip(positions, 0, len(values) - 1)
-    index = jnp.minimum(positions.astype(jnp.int32), len(values) - 2)
+    index = jnp.minimum(positions.astype(jnp.uint32), len(values) - 2)
     t = positions - index
     a, b, c, d = (padded.at[index + shift].get(mode="promise_in_bounds") for shift in range(4))
     return b + 0.5 * t * (c - a + t * (2 * a - 5 * b + 4 * c - d + t * (3 * (b - c) + d - a)))

@@ -8,7 +8,7 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Float, Int, UInt8
 
-from tongue_jax.arrays import Array, in_batches
+from tongue_jax.arrays import BATCH, Array, in_batches
 
 
 @dataclass(frozen=True)
@@ -53,7 +53,11 @@ class Window:
 
 
 def window_cutter(
-    window: Window, height: int, width: int, black_and_white: tuple[float, float] = (0.0, 255.0)
+    window: Window,
+    height: int,
+    width: int,
+    black_and_white: tuple[float, float] = (0.0, 255.0),
+    batch: int = BATCH,
 ) -> Callable:
     """A function from a sequence of 8-bit frames to their windows, antialiased, and 0 outside the frame.
 
@@ -71,7 +75,7 @@ def window_cutter(
 
     def cut(frames: list[UInt8[np.ndarray, "rows columns"]]) -> Float[np.ndarray, "frames height width"]:
         crops = np.stack([frame[top:bottom, left:right] for frame in frames])
-        return in_batches(lambda batch: _resample(batch, *weights), crops)
+        return in_batches(lambda some: _resample(some, *weights), crops, size=batch)
 
     return cut
 

@@ -1,14 +1,14 @@
 """Labels together with the frames that they were drawn on."""
 
 import dataclasses
-from collections.abc import Iterator
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 from jaxtyping import Bool, Float, Int
 
-from tongue_jax.arrays import BATCH
+from tongue_jax.arrays import BATCH, batched
 from tongue_jax.errors import InputError, require
 from tongue_jax.geometry.window import Window
 from tongue_jax.io.contour_set import ContourSet
@@ -27,12 +27,16 @@ class LabelledFrames:
     """Contours in the recording's square pixels, on its frames `numbers`, which ascend.
 
     `others` holds the hyoid, mandible and short tendon, where the contours are the 11 anatomical landmarks.
+    `frames` are the labels' own frame numbers, which differ from `numbers` for images taken from a video.
+    `skipped` counts the labels that were not usable.
     """
 
     recording: Recording
     numbers: Int[np.ndarray, " frames"]
+    frames: Int[np.ndarray, " frames"]
     contours: Float[np.ndarray, "frames points 2"]
     others: Float[np.ndarray, "frames 3 2"] | None = None
+    skipped: int = 0
 
     def __len__(self) -> int:
         return len(self.numbers)
@@ -40,7 +44,11 @@ class LabelledFrames:
     def select(self, rows: Int[np.ndarray, " chosen"] | slice) -> "LabelledFrames":
         others = None if self.others is None else self.others[rows]
         return dataclasses.replace(
-            self, numbers=self.numbers[rows], contours=self.contours[rows], others=others
+            self,
+            numbers=self.numbers[rows],
+            frames=self.frames[rows],
+            contours=self.contours[rows],
+            others=others,
         )
 
     def windows(self, window: Window) -> Float[np.ndarray, "frames height width"]:
@@ -48,10 +56,7 @@ class LabelledFrames:
         return np.concatenate([cut([frame.pixels for frame in batch]) for batch in batched(frames, BATCH)])
 
 
-def batched(items: Iterator, size: int) -> Iterator[list]:
-    """`itertools.batched`, which Python 3.11 lacks."""
-    while batch := [item for _, item in zip(range(size), items, strict=False)]:
-        yield batch
+Labels = LabelledFrames | Path | str | Sequence[LabelledFrames | Path | str]
 
 
 def usable(labels: ContourSet) -> Bool[np.ndarray, " contours"]:
@@ -71,8 +76,8 @@ def read_labels(path: Path | str, recording: Path | str | None = None) -> Labell
     one in their `recording` column, unless it is given.
     """
     path = Path(path)
-    labels = read_contours(path)
-    labels = labels.select(usable(labels))
+    given = read_contours(path)
+    labels = given.select(usable(given))
     require(len(labels), f"{path} has no labelled contours. Label some frames, or check the file.")
     names = np.unique(labels.columns.get("recording", [path.stem]))
     require(len(names) == 1, f"{path} holds labels of several recordings. Give each its own file.")
@@ -90,7 +95,9 @@ def read_labels(path: Path | str, recording: Path | str | None = None) -> Labell
     keys, counts = np.unique(numbers if images is None else images, return_counts=True)
     require((counts == 1).all(), f"{path} labels frame {keys[counts.argmax()]} twice. Keep one label.")
     others = None if labels.landmarks is None else opened.square(labels.landmarks)
-    return LabelledFrames(opened, numbers, opened.square(labels.points("px")), others)
+    return LabelledFrames(
+        opened, numbers, labels.frames, opened.square(labels.points("px")), others, len(given) - len(labels)
+    )
 
 
 def _recording_of(labels: Path, name: str, names_images: bool) -> Path:
@@ -105,3 +112,10 @@ def _recording_of(labels: Path, name: str, names_images: bool) -> Path:
         f"The frames that {labels} labels were not found. Put its images, or a recording called {name}, "
         "beside it, or name the recording with --recording."
     )
+
+
+def as_labelled(labels: Labels) -> list[LabelledFrames]:
+    """Read whichever of one or several sets of labels are still paths."""
+    several = [labels] if isinstance(labels, LabelledFrames | Path | str) else list(labels)
+    require(several, "No labels were given. Name at least one file of them.")
+    return [each if isinstance(each, LabelledFrames) else read_labels(each) for each in several]

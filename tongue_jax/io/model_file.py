@@ -71,6 +71,13 @@ def model_provenance(path: Path | str) -> dict[str, Any]:
     return {**header["provenance"], "checksum": header["checksum"]}
 
 
+def is_model_file(path: Path) -> bool:
+    """Whether the file starts as safetensors files do: with a length of eight bytes, then JSON."""
+    require_file(path)
+    with path.open("rb") as file:
+        return file.read(9)[4:] == b"\0\0\0\0{"
+
+
 def _read(path: Path) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
     require_file(path)
     damaged = f"{path} is damaged, or is not a tongue-jax model. Copy it again, or train a new one."

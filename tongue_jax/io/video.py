@@ -3,8 +3,9 @@
 import heapq
 import itertools
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from fractions import Fraction
 from pathlib import Path
 
 import av
@@ -131,3 +132,24 @@ def _claimed_duration(container: av.container.InputContainer) -> float:
     if tag := stream.metadata.get("DURATION"):
         return sum(float(part) * 60**power for power, part in enumerate(reversed(tag.split(":"))))
     return 0.0 if container.streams.audio else (container.duration or 0) / av.time_base
+
+
+@contextmanager
+def video_writer(path: Path, frame_rate: float) -> Iterator[Callable]:
+    """Yields a function that appends a grey or RGB frame to an H.264 file that any player opens."""
+    with av.open(f"file:{path}", "w", format="mp4") as container:
+        rate = Fraction(frame_rate).limit_denominator(1001)
+        stream = container.add_stream("libx264", rate, {"preset": "veryfast", "crf": "18"})
+        numbers = itertools.count()
+
+        def write(pixels: UInt8[np.ndarray, "height width ..."]) -> None:
+            # H.264 in its common form needs even sides.
+            even = np.ascontiguousarray(pixels[: len(pixels) // 2 * 2, : pixels.shape[1] // 2 * 2])
+            frame = av.VideoFrame.from_ndarray(even, format="rgb24" if pixels.ndim == 3 else "gray")
+            frame.pts = next(numbers)
+            if frame.pts == 0:
+                stream.height, stream.width = even.shape[:2]
+            container.mux(stream.encode(frame))
+
+        yield write
+        container.mux(stream.encode())

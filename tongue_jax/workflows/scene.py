@@ -1,17 +1,19 @@
 """A first look at a recording: where its fan is, and a few frames to set a tracker up on."""
 
 import dataclasses
+import math
 from dataclasses import dataclass
 
 import numpy as np
 from jaxtyping import Float
 
 from tongue_jax.errors import InputError, require
-from tongue_jax.geometry.fan import Fan
+from tongue_jax.geometry.fan import Fan, fan_mask
 from tongue_jax.geometry.registration import transform
 from tongue_jax.geometry.window import Window
 from tongue_jax.io.recording import Recording
 from tongue_jax.tracking.fan_finder import find_fans
+from tongue_jax.workflows.options import listed_numbers
 
 SAMPLE_FRAMES = 32
 FINDER_SIDE = 320
@@ -40,13 +42,15 @@ class Scene:
         framed = np.minimum(points - self.corners[0], self.corners[1] - points).min(-1)
         return framed if self.fan is None else np.minimum(framed, self.fan.margin(points))
 
+    def inside(self, window: Window) -> Float[np.ndarray, "height width"]:
+        """1 on the window's samples that show ultrasound, and 0 on the others."""
+        return np.asarray(fan_mask(self.margin(window.points()) / abs(window.step_x)), np.float32)
 
-def survey(
-    recording: Recording, fan: Fan | None = None, region: tuple[float, float, float, float] | None = None
-) -> Scene:
-    """Find the fan, within `region` (left, top, right, bottom) if given, unless it is known already."""
+
+def survey(recording: Recording, given_fan: str | None = None, region: str | None = None) -> Scene:
+    """Find the fan, within `region` if given, unless it is known already. See `TrackOptions`."""
     sample = [frame.pixels for frame in recording.sample(SAMPLE_FRAMES)][:SAMPLE_FRAMES]
-    fan = fan or recording.fan
+    fan = recording.fan if given_fan is None else _fan_from(given_fan, recording)
     if fan is None:
         corners = _corners(recording, region)
         fans = _fans_within(recording, sample, corners)
@@ -67,13 +71,32 @@ def survey(
     return Scene(fan, sample, _corners(recording, region))
 
 
-def _corners(
-    recording: Recording, region: tuple[float, float, float, float] | None
-) -> Float[np.ndarray, "2 2"]:
+def fan_as_text(fan: Fan, recording: Recording) -> str:
+    """As `--fan` takes it."""
+    values = [*recording.stored(fan.apex), fan.inner_radius, fan.outer_radius, 2 * np.degrees(fan.half_angle)]
+    return ",".join(f"{value:.1f}" for value in values)
+
+
+def _fan_from(text: str, recording: Recording) -> Fan:
+    x, y, inner, outer, opening = listed_numbers(text, "--fan", "x,y,inner radius,outer radius,degrees")
+    fan = Fan(
+        x * recording.pixel_aspect, y, inner, outer, math.radians(opening) / 2, y > recording.height / 2
+    )
+    coarse = Window.whole(recording.height, recording.width, recording.height / 24)
+    require(
+        0 <= inner < outer and 10 <= opening <= 180 and (fan.margin(coarse.points()) > 0).any(),
+        f"--fan {text} is no fan in {recording.path}. The inner radius must be below the outer, and the "
+        "opening from 10 to 180 degrees.",
+    )
+    return fan
+
+
+def _corners(recording: Recording, region: str | None) -> Float[np.ndarray, "2 2"]:
     whole = np.array([[0.0, 0.0], [recording.width - 1, recording.height - 1]])
     if region is None:
         return whole
-    corners = np.clip(recording.square(np.array(region, float).reshape(2, 2)), *whole)
+    sides = listed_numbers(region, "--region", "left,top,right,bottom")
+    corners = np.clip(recording.square(np.reshape(sides, (2, 2))), *whole)
     require(
         (corners[1] - corners[0] >= 16).all(),
         f"--region leaves too little of {recording.path}, which is {recording.width} x {recording.height} "

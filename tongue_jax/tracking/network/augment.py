@@ -5,19 +5,21 @@ from typing import NamedTuple
 import jax
 import jax.numpy as jnp
 import numpy as np
-from jaxtyping import Bool, Float, Int, PRNGKeyArray
+from jaxtyping import Float, Int
 
 from tongue_jax.arrays import Array
-from tongue_jax.geometry.fan import sector_margin
+from tongue_jax.geometry.fan import fan_mask, sector_margin
 from tongue_jax.geometry.sampling import blur_matrix, sample_image
+from tongue_jax.solvers import masked_ridge
 from tongue_jax.tracking.landmarks import TONGUE
-from tongue_jax.tracking.network.evidence import fan_mask, standardise
+from tongue_jax.tracking.network.evidence import standardise
 from tongue_jax.tracking.network.examples import CANVAS_HEIGHT, CANVAS_WIDTH, OVERSAMPLING, Examples
 from tongue_jax.tracking.network.layers import HEIGHT, NO_TONGUE, TIP_LEFT, TIP_RIGHT, WIDTH
 
 MIDDLE = np.array([WIDTH - 1, HEIGHT - 1], np.float32) / 2
 CANVAS_MIDDLE = np.array([CANVAS_WIDTH - 1, CANVAS_HEIGHT - 1], np.float32) / 2
 OFFSETS = np.mgrid[:WIDTH, :HEIGHT].T.astype(np.float32) - MIDDLE
+POOL = 160
 MIRRORED_SHARE, ERASED_SHARE, BADLY_FRAMED_SHARE = 0.08, 0.05, 0.15
 
 
@@ -26,17 +28,29 @@ class View(NamedTuple):
 
     picture: Float[Array, "*views height width"]
     landmarks: Float[Array, "*views landmarks 2"]
-    labelled: Bool[Array, "*views landmarks 2"]
+    labelled: Float[Array, "*views landmarks 2"]
     kind: Int[Array, "*views"]
 
 
-class _Dice:
-    """Random numbers for one traced call, all drawn at once: a key for each would cost more than the view."""
+class Luck(NamedTuple):
+    """A view's random numbers. NumPy draws them, many times faster than JAX does on a CPU."""
 
-    def __init__(self, key: PRNGKeyArray) -> None:
-        self._uniform = jax.random.uniform(key, (400,), minval=1e-3, maxval=1 - 1e-3)
-        self._normal = jax.scipy.special.ndtri(self._uniform)
-        self._used = 0
+    uniform: Float[Array, "*views pool"]
+    normal: Float[Array, "*views pool"]
+    noise: Float[Array, "*views height width"]
+
+    @classmethod
+    def draw(cls, random: np.random.Generator, views: int) -> "Luck":
+        normal = random.standard_normal((views, POOL), np.float32).clip(-3, 3)
+        noise = (random.random((views, HEIGHT, WIDTH), np.float32) - 0.5) * 12**0.5
+        return cls(random.random((views, POOL), np.float32), normal, noise)
+
+
+class _Dice:
+    """Deals out one view's `Luck`."""
+
+    def __init__(self, luck: Luck) -> None:
+        self._uniform, self._normal, self._used = luck.uniform, luck.normal, 0
 
     def _take(self, pool: Array, shape: tuple[int, ...]) -> Array:
         start, self._used = self._used, self._used + int(np.prod(shape))
@@ -61,20 +75,36 @@ def _bumps(size: int, count: int) -> Float[np.ndarray, "size count"]:
     return np.exp(-np.minimum(distance**2 / 0.7, 20)).astype(np.float32)
 
 
-def augment(example: Examples, key: PRNGKeyArray, strength: Float[Array, ""] | float = 1.0) -> View:
+def in_window(points: Float[Array, "*shape 2"]) -> Float[Array, "*shape 2"]:
+    return (points - CANVAS_MIDDLE) / OVERSAMPLING + MIDDLE
+
+
+def as_recorded(
+    example: Examples,
+) -> tuple[Float[Array, "height width"], Float[Array, "height width"], Float[Array, "landmarks 2"]]:
+    """The example's own window: its picture, its mask and its landmarks."""
+    sources = CANVAS_MIDDLE + OVERSAMPLING * OFFSETS
+    margin = sector_margin(
+        sources[..., 0] - example.fans[0], example.fans[1] - sources[..., 1], example.fans[2:]
+    )
+    picture = sample_image(example.canvases.astype(jnp.float32), sources)
+    return picture, fan_mask(margin / OVERSAMPLING), in_window(example.landmarks)
+
+
+def augment(example: Examples, luck: Luck, strength: Float[Array, ""] | float = 1.0) -> View:
     """A random view of one example. `strength` scales the changes of shape and look."""
-    dice_key, noise_key = jax.random.split(key)
-    dice = _Dice(dice_key)
+    dice, noise = _Dice(luck), luck.noise
     sources, landmarks = _warp(dice, example.landmarks, strength)
     picture = sample_image(example.canvases.astype(jnp.float32), sources) / 255
     across, depth = sources[..., 0] - example.fans[0], example.fans[1] - sources[..., 1]
     radius = jnp.sqrt(across**2 + depth**2)
     height = _height_over_tongue(across, depth, example) / OVERSAMPLING
-    noise = jax.random.uniform(noise_key, (HEIGHT, WIDTH), minval=-1.73, maxval=1.73)
     inside = fan_mask(sector_margin(across, depth, example.fans[2:]) / OVERSAMPLING)
 
     erased = dice.chance(ERASED_SHARE)
-    picture = jnp.where(erased, _without_tongue(dice, picture, inside, height, noise), picture)
+    picture = jax.lax.cond(
+        erased, lambda: _without_tongue(dice, picture, inside, height, noise), lambda: picture
+    )
     picture = _other_look(dice, picture, inside, height, radius / example.fans[3], noise, strength)
     inside = _other_fan(dice, across, depth, example, inside)
     picture = standardise(255 * picture, inside)
@@ -83,7 +113,7 @@ def augment(example: Examples, key: PRNGKeyArray, strength: Float[Array, ""] | f
     return View(
         jnp.where(mirrored, picture[:, ::-1], picture),
         landmarks,
-        example.labelled & (kind == TIP_RIGHT),
+        example.labelled * (kind == TIP_RIGHT),
         kind,
     )
 
@@ -102,13 +132,15 @@ def _warp(
 
     def mapped(offsets: Array, bent: Array) -> Array:
         x, y = offsets[..., 0] + bent[0], offsets[..., 1] + bent[1]
-        return x[..., None] * linear[:, 0] + y[..., None] * linear[:, 1] + shift
+        middle = CANVAS_MIDDLE + OVERSAMPLING * shift
+        rows = OVERSAMPLING * linear
+        return jnp.stack([x * rows[axis, 0] + y * rows[axis, 1] + middle[axis] for axis in range(2)], -1)
 
     straight = ((landmarks - CANVAS_MIDDLE) / OVERSAMPLING - shift) @ _inverse(linear).T + MIDDLE
     found = straight
     for _ in range(4):  # the bend is gentle, so its inverse is a fixed point
         found = straight - jax.vmap(sample_image, (0, None), 1)(bend, found)
-    return CANVAS_MIDDLE + OVERSAMPLING * mapped(OFFSETS, bend), found
+    return mapped(OFFSETS, bend), found
 
 
 def _inverse(matrix: Float[Array, "2 2"]) -> Float[Array, "2 2"]:
@@ -123,11 +155,11 @@ def _height_over_tongue(
     x, y = example.landmarks[:TONGUE, 0] - example.fans[0], example.fans[1] - example.landmarks[:TONGUE, 1]
     reach = jnp.sqrt(x**2 + y**2)
     radius = jnp.sqrt(across**2 + depth**2 + 1e-6)
-    sines, surface = jax.lax.cummax(x / reach), reach[0]
-    for point in range(TONGUE - 1):
-        share = (across / radius - sines[point]) / (sines[point + 1] - sines[point] + 1e-4)
-        surface += share.clip(0, 1) * (reach[point + 1] - reach[point])
-    return radius - surface
+    # A parabola in the beam's sine is near enough, and costs far less than following the contour.
+    sines, beam = x / reach, across / radius
+    (constant, linear, square), _ = masked_ridge(jnp.vander(sines, 3, True), reach, jnp.ones(TONGUE), 1e-4)
+    beam = beam.clip(sines.min(), sines.max())
+    return radius - (constant + beam * (linear + beam * square))
 
 
 def _blurred(picture: Float[Array, "height width"], sigma: Array | float) -> Float[Array, "height width"]:
@@ -136,7 +168,7 @@ def _blurred(picture: Float[Array, "height width"], sigma: Array | float) -> Flo
 
 def _without_tongue(dice: _Dice, picture: Array, inside: Array, height: Array, noise: Array) -> Array:
     """A probe that has lost contact, or air under the tongue: nothing returns from the surface."""
-    lost = jax.nn.sigmoid((height + dice.between(8, 30)) / dice.between(1, 2.5))
+    lost = jax.nn.sigmoid((height + dice.between(12, 32)) / dice.between(1, 2.5))
     far = inside * (height > 8) + 1e-4
     level = dice.between(0.3, 1.1) * jnp.sum(far * picture) / far.sum()
     grain = picture - _blurred(picture, 0.8)
@@ -157,7 +189,7 @@ def _other_look(
     smooth = _blurred(picture, dice.between(0.5, 1.3))
     picture += strength * dice.chance(0.5) * dice.between(-0.7, 1) * (smooth - picture)
     # Some scanners show a haze of reverberation beyond the surface, and others nothing at all.
-    beyond = jax.nn.sigmoid((height - dice.between(3, 7)) / 1.5)
+    beyond = jax.nn.sigmoid((height - dice.between(4, 9)) / 1.5)
     gain = 0.16 * dice.field(4, 6) + 0.35 * dice.normal() * (depth - 0.6) + 0.25 * dice.normal() * beyond
     gain += dice.chance(0.3) * -jax.nn.relu(0.6 * dice.field(2, 9) - 0.3)
     picture = jnp.maximum(picture, 0) * jnp.exp(strength * gain)

@@ -34,11 +34,6 @@ def standardise(
     return inside * centred * jax.lax.rsqrt(jnp.sum(share * centred**2) + LEAST_CONTRAST**2) + (inside - 1)
 
 
-def fan_mask(margin: Float[Array, "*shape"]) -> Float[Array, "*shape"]:
-    """From the depth inside the fan in samples. The outermost sample is mixed with the surround."""
-    return (margin - 1).clip(0, 1)
-
-
 def count_votes(
     votes: Float[Array, "rows columns landmarks vote"], logits: Float[Array, "3"]
 ) -> tuple[Evidence, Float[Array, "rows columns landmarks"], Float[Array, "rows columns landmarks 2"]]:

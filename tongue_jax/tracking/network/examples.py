@@ -22,12 +22,12 @@ WINDOW_WIDTH, WINDOW_DROP = 1.1, 0.158
 class Examples(NamedTuple):
     """On the canvas. `fans` holds the apex, both radii and the half angle.
 
-    `landmarks` are all finite, and count where `labelled` says so: across the contour, and along it.
+    `landmarks` are all finite, and `labelled` weighs each from 0 to 1: across the contour, and along it.
     """
 
     canvases: UInt8[Array, "*examples height width"]
     landmarks: Float[Array, "*examples landmarks 2"]
-    labelled: Bool[Array, "*examples landmarks 2"]
+    labelled: Float[Array, "*examples landmarks 2"]
     fans: Float[Array, "*examples 5"]
     has_tongue: Bool[Array, "*examples"]
 
@@ -52,7 +52,7 @@ def make_examples(
     canvas: Window,
     pictures: Float[np.ndarray, "frames height width"],
     landmarks: Float[np.ndarray, "frames landmarks 2"],
-    labelled: Bool[np.ndarray, "frames landmarks 2"],
+    labelled: Float[np.ndarray, "frames landmarks 2"],
     fan: Fan,
 ) -> Examples:
     """From the canvas's pictures, and landmarks in the frame's pixels. No label at all means no tongue."""
@@ -62,7 +62,7 @@ def make_examples(
     return Examples(
         pictures.round().clip(0, 255).astype(np.uint8),
         np.asarray(transform(to_canvas, landmarks), np.float32),
-        labelled,
+        labelled.astype(np.float32),
         fans.astype(np.float32),
         labelled.any((1, 2)),
     )

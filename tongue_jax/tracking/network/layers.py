@@ -26,15 +26,19 @@ class Layer(eqx.Module):
     def __call__(self, values: Float[Array, "*shape inputs"]) -> Float[Array, "*shape outputs"]:
         return values @ self.weights + self.bias
 
-    def convolve(
-        self, maps: Float[Array, "rows columns channels"], stride: int = 1
-    ) -> Float[Array, "new_rows new_columns outputs"]:
+    def convolve(self, maps: Float[Array, "rows columns channels"]) -> Float[Array, "rows columns outputs"]:
         kernel = self.weights.reshape(3, 3, maps.shape[-1], -1)
         layout = ("NHWC", "HWIO", "NHWC")
-        result = jax.lax.conv_general_dilated(
-            maps[None], kernel, (stride, stride), "SAME", None, None, layout
+        return (
+            jax.lax.conv_general_dilated(maps[None], kernel, (1, 1), "SAME", None, None, layout)[0]
+            + self.bias
         )
-        return result[0] + self.bias
+
+
+def _folded(maps: Float[Array, "rows columns *channels"], size: int) -> Float[Array, "fewer narrower deeper"]:
+    """Square patches as channels. Unlike a strided convolution, this has a fast gradient on a CPU."""
+    rows, columns = maps.shape[0] // size, maps.shape[1] // size
+    return maps.reshape(rows, size, columns, -1).swapaxes(1, 2).reshape(rows, columns, -1)
 
 
 class Network(eqx.Module):
@@ -55,10 +59,9 @@ class Network(eqx.Module):
     ) -> tuple[Float[Array, "rows columns landmarks vote"], Float[Array, "3"]]:
         """Each cell's votes, and the logits of TIP_RIGHT, TIP_LEFT and NO_TONGUE."""
         relu = jax.nn.relu
-        patches = picture.reshape(HEIGHT // PATCH, PATCH, WIDTH // PATCH, PATCH).swapaxes(1, 2)
-        fine = self.to_fine.convolve(relu(self.stem.convolve(patches.reshape(*patches.shape[:2], -1))), 2)
+        fine = self.to_fine(_folded(relu(self.stem.convolve(_folded(picture, PATCH))), 2))
         fine += self.fine.convolve(relu(fine))
-        coarse = self.to_coarse.convolve(relu(fine), 2)
+        coarse = self.to_coarse(_folded(relu(fine), 2))
         half = len(self.coarse) // 2
         for layer in self.coarse[:half]:
             coarse += layer.convolve(relu(coarse))
@@ -85,9 +88,9 @@ def new_network(seed: int, channels: int = 64, depth: int = 4) -> Network:
 
     return Network(
         stem=layer(9 * PATCH**2, channels // 2),
-        to_fine=layer(9 * channels // 2, channels),
+        to_fine=layer(2 * channels, channels),
         fine=layer(9 * channels, channels, 0.4),
-        to_coarse=layer(9 * channels, channels),
+        to_coarse=layer(4 * channels, channels),
         coarse=tuple(layer(9 * channels, channels, 0.4) for _ in range(depth)),
         gather=layer(coarse_size, channels, 0.7),
         spread=layer(channels, coarse_size, 0.2),

@@ -7,11 +7,11 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 import optax
-from jaxtyping import Float, PRNGKeyArray
+from jaxtyping import Float
 
 from tongue_jax.arrays import Array
 from tongue_jax.tracking.landmarks import LANDMARKS, TONGUE
-from tongue_jax.tracking.network.augment import View, augment
+from tongue_jax.tracking.network.augment import Luck, View, augment
 from tongue_jax.tracking.network.evidence import CELL_CENTRES, count_votes, landmark_axes
 from tongue_jax.tracking.network.examples import Examples
 from tongue_jax.tracking.network.layers import CELL, Network
@@ -65,10 +65,9 @@ def loss(network: Network, view: View) -> Float[Array, ""]:
 
 
 @jax.jit
-def views_of(batch: Examples, key: PRNGKeyArray, strength: Float[Array, ""] | float) -> View:
+def views_of(batch: Examples, luck: Luck, strength: Float[Array, ""] | float) -> View:
     # One at a time, each view stays in the cache: several times faster than vmap.
-    keys = jax.random.split(key, len(batch.canvases))
-    return jax.lax.map(lambda pair: augment(*pair, strength), (batch, keys))
+    return jax.lax.map(lambda pair: augment(*pair, strength), (batch, luck))
 
 
 @jax.jit
@@ -96,7 +95,6 @@ def training_step(
     """One step on examples drawn with these `chances`. It depends on the seed and its number alone."""
     random = np.random.default_rng([seed, step])
     rows = random.choice(len(chances), batch, p=chances / chances.sum())
-    key = jax.random.key(int(random.integers(2**31)))
-    views = views_of(Examples(*(array[rows] for array in examples)), key, pace.strength)
+    views = views_of(Examples(*(array[rows] for array in examples)), Luck.draw(random, batch), pace.strength)
     state, value = _descend(state, views, pace)
     return state, float(value)

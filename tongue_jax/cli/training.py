@@ -1,0 +1,137 @@
+"""`tongue-jax train` and `adapt`."""
+
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from cyclopts import Group, Parameter
+
+from tongue_jax.cli.progress import progress_bar
+from tongue_jax.errors import require
+from tongue_jax.tracking.aam.settings import AamSettings
+
+AAM, NETWORK = Group("Appearance model"), Group("Network")
+
+
+def train(
+    labels: list[Path],
+    /,
+    *,
+    method: Literal["aam", "network"],
+    out: Path,
+    recording: Path | None = None,
+    overwrite: bool = False,
+    prior: Annotated[Path | None, Parameter(group=AAM)] = None,
+    pose: Annotated[list[Path] | None, Parameter(group=AAM)] = None,
+    mm_per_pixel: Annotated[float | None, Parameter(group=AAM)] = None,
+    paper: Annotated[bool, Parameter(group=AAM)] = False,
+    aam: Annotated[AamSettings | None, Parameter(group=AAM, negative_bool="no-", negative=None)] = None,
+    steps: Annotated[int | None, Parameter(group=NETWORK)] = None,
+    seed: Annotated[int, Parameter(group=NETWORK)] = 0,
+) -> None:
+    """Train a tracker on your own labels.
+
+    Parameters
+    ----------
+    labels
+        DeepLabCut label files with their images beside them, or contours with their recording.
+    method
+        aam learns one speaker from about 20 frames in seconds. network learns from hundreds, in minutes.
+    out
+        The model file to write.
+    recording
+        The recording that the labels belong to, if it has another name or folder.
+    overwrite
+        Replace the model file if it exists.
+    prior
+        Whole tongues in mm, or a shape model, as the shape prior in place of the labels.
+    pose
+        A table of the head's pose in each frame; once for each file of labels.
+    mm_per_pixel
+        The scale, which sensors need and a separate prior uses.
+    paper
+        Use the sizes, filter and fit of Roussos et al. (2009).
+    steps
+        Training steps; 6000 unless given. An interrupted run goes on where it stopped.
+    seed
+        The seed of all random choices.
+    """
+    sets = _prepare(labels, recording, out, overwrite)
+    if method == "aam":
+        from tongue_jax.workflows.train_aam import train_aam
+
+        require(steps is None, "--steps is for networks. For the solver's steps, use --aam.steps.")
+        require(not (paper and aam), "--paper sets every --aam option. Use one or the other.")
+        settings = AamSettings.paper() if paper else aam
+        model = train_aam(sets, settings, prior=prior, poses=pose or (), mm_per_pixel=mm_per_pixel)
+        _save(model, out, labels, sets, {"method": method, "prior": prior and prior.name})
+        return
+    from tongue_jax.workflows.train_network import DEFAULT_STEPS, train_network
+
+    require(not (prior or pose or paper or aam), "--prior, --pose, --paper and --aam need --method aam.")
+    checkpoint, steps = out.with_name(f".checkpoint-{out.name}"), DEFAULT_STEPS if steps is None else steps
+    with progress_bar("Training") as progress:
+        network = train_network(sets, steps=steps, seed=seed, checkpoint=checkpoint, progress=progress)
+    _save(network, out, labels, sets, {"method": method, "steps": steps, "seed": seed})
+    checkpoint.unlink(missing_ok=True)
+
+
+def adapt(
+    labels: list[Path],
+    /,
+    *,
+    out: Path,
+    model: Path | None = None,
+    recording: Path | None = None,
+    seed: int = 0,
+    overwrite: bool = False,
+) -> None:
+    """Improve the tracker for one speaker or scanner, from a few corrected frames.
+
+    Parameters
+    ----------
+    labels
+        About ten varied frames: DeepLabCut labels, or contours with their recording. Parts may be untraced.
+    out
+        The model file to write.
+    model
+        The network to start from, in place of the bundled one.
+    recording
+        The recording that the labels belong to, if it has another name or folder.
+    seed
+        The seed of all random choices.
+    overwrite
+        Replace the model file if it exists.
+    """
+    from tongue_jax.io.model_file import model_provenance
+    from tongue_jax.pretrained import TRACKER
+    from tongue_jax.workflows.train_network import adapt
+
+    sets, base = _prepare(labels, recording, out, overwrite), model_provenance(model or TRACKER)
+    with progress_bar("Adapting") as progress:
+        adapted = adapt(sets, model, seed=seed, progress=progress)
+    _save(adapted, out, labels, sets, {"method": "adapt", "seed": seed, "adapted_from": base})
+
+
+def _prepare(labels: list[Path], recording: Path | None, out: Path, overwrite: bool) -> list:
+    from tongue_jax.io.files import refuse_existing
+    from tongue_jax.io.labels import read_labels
+    from tongue_jax.workflows.compilation import enable_compilation_cache
+
+    refuse_existing(out, overwrite)
+    require(
+        out.resolve() not in [path.resolve() for path in labels], f"{out} holds labels. Choose another name."
+    )
+    require(recording is None or len(labels) == 1, "--recording goes with one file of labels.")
+    enable_compilation_cache()
+    return [read_labels(path, recording) for path in labels]
+
+
+def _save(model: Any, out: Path, labels: list[Path], sets: list, provenance: dict[str, Any]) -> None:
+    from tongue_jax.io.model_file import save_model
+
+    frames, skipped = sum(map(len, sets)), sum(each.skipped for each in sets)
+    # Models are passed around, so they name the labels' files and not the folders above them.
+    names = [f"{path.resolve().parent.name}/{path.name}" for path in labels]
+    save_model(model, out, provenance | {"labels": names, "frames": frames}, overwrite=True)
+    left_out = f" ({skipped} more were empty or had a stray click)" if skipped else ""
+    print(f"Learned from {frames} frames{left_out}. Wrote {out}; track with --model {out}")

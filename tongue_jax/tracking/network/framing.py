@@ -1,0 +1,65 @@
+"""Finding a speaker's window, and which side the tip is on, by asking the network itself."""
+
+import dataclasses
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from tongue_jax.arrays import BATCH
+from tongue_jax.geometry.fan import Fan
+from tongue_jax.geometry.registration import transform
+from tongue_jax.geometry.window import Window
+from tongue_jax.tracking.landmarks import TONGUE
+from tongue_jax.tracking.network.evidence import Evidence
+from tongue_jax.tracking.network.examples import window_about
+from tongue_jax.tracking.network.layers import HEIGHT, NO_TONGUE, TIP_RIGHT, WIDTH
+
+# First guesses at the window's width, in radii of the fan.
+WIDTHS = (0.55, 0.75, 1.0)
+
+
+class _Trial(NamedTuple):
+    score: float
+    better: Window
+
+
+def find_window(read: Callable, fan: Fan, sides: tuple[int, ...]) -> Window:
+    """The window in which the network is surest. `read(window, frames)` gives evidence on sample frames.
+
+    `sides` to try are 1 for the tip on the right, and -1 for the left.
+    """
+
+    def settle(window: Window, frames: int, rounds: int) -> _Trial:
+        for _ in range(rounds):
+            trial = _judge(window, read(window, frames), fan)
+            window = trial.better
+        return trial
+
+    trials = [settle(_guess(fan, width, side), BATCH, 2) for side in sides for width in WIDTHS]
+    return settle(max(trials, key=lambda trial: trial.score).better, 2 * BATCH, 3).better
+
+
+def _guess(fan: Fan, width: float, side: int) -> Window:
+    step = width * fan.outer_radius / WIDTH
+    # Tongue and window both lie a little off the central beam, towards the tip.
+    radius = np.array(min(0.6 * width, 0.55) * fan.outer_radius + 0.25 * fan.inner_radius)
+    centre_x, centre_y = fan.cartesian(radius, np.array(0.1 * side)).tolist()
+    return Window(centre_x, centre_y, side * step, step if fan.upright else -step, WIDTH, HEIGHT)
+
+
+def _judge(window: Window, evidence: Evidence, fan: Fan) -> _Trial:
+    chances = np.exp(evidence.classes)
+    sureness = np.log(chances[:, TIP_RIGHT] + 1e-3) - 2 * np.log(evidence.sd[:, :TONGUE, 0].mean(1))
+    shown = chances[:, NO_TONGUE] < 0.5
+    if not shown.any():
+        return _Trial(-np.inf, window)
+    # Stretches of silence or lost contact must not decide for the rest.
+    score = float(np.sort(sureness)[len(sureness) // 4 :].mean())
+    landmarks = np.asarray(transform(window.to_frame, evidence.points[shown]))
+    better = window_about(landmarks, (int(np.sign(window.step_x)), int(np.sign(window.step_y))))
+    width = abs(better.step_x) * WIDTH / fan.outer_radius
+    limit = float(np.clip(width, 0.3, 1.6)) / width
+    return _Trial(
+        score, dataclasses.replace(better, step_x=better.step_x * limit, step_y=better.step_y * limit)
+    )

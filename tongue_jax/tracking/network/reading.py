@@ -1,0 +1,42 @@
+"""The network's work on batches of frames: the boundary at which it is jitted and vmapped."""
+
+import functools
+
+import jax
+from jaxtyping import Float
+
+from tongue_jax.arrays import Array
+from tongue_jax.geometry.contours import points_at
+from tongue_jax.tracking.estimate import Estimate
+from tongue_jax.tracking.landmarks import TONGUE
+from tongue_jax.tracking.network.evidence import Evidence, read_evidence
+from tongue_jax.tracking.network.layers import Network
+from tongue_jax.tracking.network.model import CURVE, NetworkModel, conclude
+from tongue_jax.tracking.network.smoothing import NEIGHBOURS, smooth
+from tongue_jax.tracking.visibility import band_support
+
+
+@jax.jit
+def read_frames(
+    network: Network, pictures: Float[Array, "frames height width"], inside: Float[Array, "height width"]
+) -> tuple[Evidence, Float[Array, "frames curve"]]:
+    """Each picture's evidence, and the band's support along the contour that it suggests."""
+
+    def read(picture: Array) -> tuple[Evidence, Array]:
+        evidence = read_evidence(network, picture, inside)
+        return evidence, band_support(picture, inside, points_at(evidence.points[:TONGUE], CURVE))
+
+    return jax.vmap(read)(pictures)
+
+
+@functools.partial(jax.jit, static_argnames="points")
+def conclude_frames(
+    model: NetworkModel,
+    evidence: Evidence,
+    support: Float[Array, "frames curve"],
+    times: Float[Array, " frames"],
+    points: int,
+) -> Estimate:
+    """Estimates for all but the first and last NEIGHBOURS frames, which only lend their evidence."""
+    each = jax.vmap(lambda evidence, support: conclude(model, evidence, support, points))
+    return each(smooth(evidence, times), support[NEIGHBOURS:-NEIGHBOURS])

@@ -1,0 +1,111 @@
+"""What a run gathers, as it streams, for checking by eye: a picture, and an overlay video."""
+
+import itertools
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import numpy as np
+from jaxtyping import Float
+
+from tongue_jax.arrays import BATCH, batched
+from tongue_jax.geometry.registration import transform
+from tongue_jax.geometry.window import Window
+from tongue_jax.io.recording import Frame, Recording
+from tongue_jax.plots.overlay import draw_contour
+from tongue_jax.workflows.result import Tracking
+from tongue_jax.workflows.scene import Scene
+from tongue_jax.workflows.setup import Setup
+
+PANELS, PANEL_SIZE = 8, (320, 240)
+FOLLOWED = {"root": 0.25, "body": 0.55, "blade": 0.85}
+MAX_OVERLAY_WIDTH = 960
+STILLS_A_SECOND = 5.0
+
+
+def _in_window(recording: Recording, window: Window, points: np.ndarray) -> np.ndarray:
+    return np.asarray(transform(np.linalg.inv(window.to_frame), recording.square(points)))
+
+
+class CheckPicture:
+    """Keeps a few frames with their contours, and four numbers for every frame."""
+
+    def __init__(self, recording: Recording, scene: Scene) -> None:
+        self._recording, self._scene = recording, scene
+        self._wanted = set(((np.arange(PANELS) + 0.5) / PANELS * recording.frame_count).astype(int).tolist())
+        self._pixels: dict[int, np.ndarray] = {}
+        self._contours: dict[int, tuple[np.ndarray, np.ndarray, str]] = {}
+        self._series: list[np.ndarray] = []
+
+    @property
+    def quality(self) -> Float[np.ndarray, " frames"]:
+        return np.concatenate([part[:, 1] for part in self._series])
+
+    @property
+    def heights(self) -> Float[np.ndarray, "frames followed"]:
+        """The distance in pixels of a few points from the fan's apex."""
+        return np.concatenate([part[:, 2:] for part in self._series])
+
+    def watch(self, frames: Iterator[Frame]) -> Iterator[Frame]:
+        for number, frame in enumerate(frames):
+            if number in self._wanted or number == 0:  # a header may overstate the length
+                self._pixels[number] = frame.pixels.copy()
+            yield frame
+
+    def add(self, part: Tracking) -> None:
+        points = (np.array(list(FOLLOWED.values())) * (part.contours.shape[1] - 1)).round().astype(int)
+        heights = part.setup.fan.polar(self._recording.square(part.contours[:, points]))[0]
+        self._series.append(np.column_stack([part.times, part.quality, heights]).astype(np.float32))
+        for row in np.flatnonzero(np.isin(part.frames, list(self._pixels))):
+            caption = f"{part.images[row] or f'frame {part.frames[row]}'}, quality {part.quality[row]:.2f}"
+            self._contours[int(part.frames[row])] = (
+                part.contours[row].copy(),
+                part.visible[row].copy(),
+                caption,
+            )
+
+    def save(self, path: Path, setup: Setup, linked: bool) -> None:
+        from tongue_jax.plots.check import check_figure  # Matplotlib is slow to import
+
+        recording, outline = self._recording, setup.fan.outline()
+        window = Window.around(outline.clip(*self._scene.corners), *PANEL_SIZE)
+        numbers = sorted(self._contours)[-PANELS:]
+        pictures = recording.cutter(window)([self._pixels[number] for number in numbers])
+        border = np.asarray(transform(np.linalg.inv(window.to_frame), outline))
+        panels = [
+            draw_contour(picture, _in_window(recording, window, contour), visible, caption, border)
+            for picture, (contour, visible, caption) in zip(
+                pictures, map(self._contours.get, numbers), strict=True
+            )  # type: ignore[misc]
+        ]
+        scale = f"{setup.mm_per_pixel:.3g} mm a pixel" if setup.mm_per_pixel else "scale unknown"
+        times = np.concatenate([part[:, 0] for part in self._series])
+        check_figure(
+            f"{recording.name}: tip on the {setup.tip}, {scale}",
+            panels,
+            times if linked and np.isfinite(times).all() else None,
+            dict(zip(FOLLOWED, self.heights.T * (setup.mm_per_pixel or 1), strict=True)),
+            "mm" if setup.mm_per_pixel else "px",
+            self.quality,
+        ).savefig(path, format="png", pil_kwargs={"compress_level": 1})
+
+
+@contextmanager
+def overlay_video(path: Path, recording: Recording, frame_rate: float | None) -> Iterator[Callable]:
+    """Yields a function that draws each stretch of contours on its frames, which it reads a second time."""
+    from tongue_jax.io.video import video_writer
+
+    window = Window.whole(recording.height, recording.width, max(recording.width / MAX_OVERLAY_WIDTH, 1.0))
+    cut, frames = recording.cutter(window), recording.frames()
+    with video_writer(path, frame_rate or recording.frame_rate or STILLS_A_SECOND) as write:
+
+        def add(part: Tracking) -> None:
+            contours = _in_window(recording, window, part.contours)
+            groups = batched(itertools.islice(frames, len(part)), BATCH)
+            pictures = itertools.chain.from_iterable(
+                cut([frame.pixels for frame in group]) for group in groups
+            )
+            for row, picture in enumerate(pictures):
+                write(draw_contour(picture, contours[row], part.visible[row], str(part.frames[row])))
+
+        yield add

@@ -1,0 +1,74 @@
+"""The contours of a recording, or of a stretch of it, as arrays and as tables."""
+
+import dataclasses
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+from jaxtyping import Bool, Float, Int, Shaped
+
+from tongue_jax.geometry.registration import transform
+from tongue_jax.io.table import COLUMNS, PLACE_COLUMNS, long_table
+from tongue_jax.tracking.landmarks import LANDMARKS
+from tongue_jax.workflows.setup import Setup
+
+LANDMARK_COLUMNS = ("recording", "frame", "time", "image", "landmark", *PLACE_COLUMNS)
+
+
+@dataclass(frozen=True)
+class Tracking:
+    """Coordinates are (x, y) in the input's own pixels, root first, and NaN where there is no tongue.
+
+    An appearance model gives no `landmarks`, so that axis is then empty.
+    """
+
+    recording: str
+    setup: Setup
+    frames: Int[np.ndarray, " frames"]
+    times: Float[np.ndarray, " frames"]
+    images: Shaped[np.ndarray, " frames"]
+    contours: Float[np.ndarray, "frames points 2"]
+    sd: Float[np.ndarray, "frames points"]
+    visible: Bool[np.ndarray, "frames points"]
+    quality: Float[np.ndarray, " frames"]
+    landmarks: Float[np.ndarray, "frames landmarks 2"]
+    landmark_sd: Float[np.ndarray, "frames landmarks"]
+
+    def __len__(self) -> int:
+        return len(self.frames)
+
+    @property
+    def contours_mm(self) -> Float[np.ndarray, "frames points 2"]:
+        """From the fan's apex, x towards the lips and y up. NaN when the scale is unknown."""
+        return self._in_mm(self.contours)
+
+    def table(self) -> pl.DataFrame:
+        """The contour table."""
+        per_point = self._places(self.contours, self.sd) | {"visible": self.visible}
+        return long_table(self._labels() | {"quality": self.quality}, per_point, COLUMNS)
+
+    def landmark_table(self) -> pl.DataFrame:
+        table = long_table(self._labels(), self._places(self.landmarks, self.landmark_sd), LANDMARK_COLUMNS)
+        names = pl.Series(LANDMARKS, dtype=pl.Enum(LANDMARKS))
+        return table.with_columns(landmark=names.gather(np.arange(len(table)) % len(LANDMARKS)))
+
+    @staticmethod
+    def joined(parts: list["Tracking"]) -> "Tracking":
+        names = [name for name, value in vars(parts[0]).items() if isinstance(value, np.ndarray)]
+        arrays = {name: np.concatenate([getattr(part, name) for part in parts]) for name in names}
+        return dataclasses.replace(parts[0], **arrays)  # type: ignore[arg-type]
+
+    def _in_mm(self, points: Float[np.ndarray, "*shape 2"]) -> Float[np.ndarray, "*shape 2"]:
+        to_mm = self.setup.to_mm @ np.diag([self.setup.pixel_aspect, 1, 1])
+        return np.asarray(transform(to_mm.astype(np.float32), points))
+
+    def _labels(self) -> dict[str, np.ndarray]:
+        labels = {"recording": np.full(len(self), self.recording), "frame": self.frames, "time": self.times}
+        return labels | ({"image": self.images} if self.images[0] else {})
+
+    def _places(self, points: Float[np.ndarray, "*shape 2"], sd: Float[np.ndarray, "*shape"]) -> dict:
+        places = {"x_px": points[..., 0], "y_px": points[..., 1], "sd_px": sd}
+        if self.setup.mm_per_pixel is None:
+            return places
+        mm = self._in_mm(points)
+        return places | {"x_mm": mm[..., 0], "y_mm": mm[..., 1], "sd_mm": sd * self.setup.mm_per_pixel}

@@ -1,0 +1,102 @@
+"""The one streaming loop: frames in, stretches of contours out, in memory that does not grow."""
+
+import os
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from typing import Any, NamedTuple
+
+import jax
+import numpy as np
+from jaxtyping import Float, Int, Shaped
+
+from tongue_jax.arrays import BATCH, batched
+from tongue_jax.geometry.registration import transform
+from tongue_jax.io.recording import Frame, Recording
+from tongue_jax.workflows.options import TrackOptions
+from tongue_jax.workflows.result import Tracking
+from tongue_jax.workflows.trackers import Tracker
+
+STRETCH = 1024
+# Frames are handed to a worker in groups of about this many pixels.
+GROUP_PIXELS = 5_000_000
+MAX_WORKERS = 4
+
+
+class Measured(NamedTuple):
+    frames: Int[np.ndarray, " frames"]
+    times: Float[np.ndarray, " frames"]
+    images: Shaped[np.ndarray, " frames"]
+    values: Any
+
+    def rows(self, chosen: np.ndarray | slice) -> "Measured":
+        return jax.tree.map(lambda array: array[chosen], self)
+
+
+def stream(
+    recording: Recording, frames: Iterable[Frame], tracker: Tracker, options: TrackOptions
+) -> Iterator[Tracking]:
+    """Track `frames`, which are the recording's. One thread decodes while others measure."""
+    cut = recording.cutter(tracker.window)
+
+    def measure(group: list[tuple[int, Frame]]) -> Measured:
+        numbers = np.array([number for number, _ in group])
+        pixels, times, images = zip(*(frame for _, frame in group), strict=True)
+        clock = np.array(times)
+        if options.frame_rate:
+            clock = numbers / options.frame_rate + start
+        return Measured(numbers, clock, np.array(images), tracker.measure(cut(list(pixels)), numbers))
+
+    start = float(np.nan_to_num(next(recording.frames()).time)) if options.frame_rate else 0.0
+    size = BATCH * int(np.clip(GROUP_PIXELS // (BATCH * recording.height * recording.width), 1, 4))
+    workers = 1 if tracker.in_order else min(os.cpu_count() or 1, MAX_WORKERS)
+    groups = _in_threads(measure, batched(enumerate(frames), size), workers)
+    for stretch, first, count in _stretches(groups, tracker.context):
+        yield concluded(recording, tracker, stretch, first, count, STRETCH, linked=not options.stills)
+
+
+def concluded(
+    recording: Recording, tracker: Tracker, held: Measured, first: int, count: int, size: int, *, linked: bool
+) -> Tracking:
+    """The result for `count` rows from `first`, padded to `size` so that nothing new is compiled."""
+    rows = np.arange(first - tracker.context, first + size + tracker.context)
+    real = rows.clip(0, len(held.frames) - 1)
+    padded, own = held.rows(real), held.rows(slice(first, first + count))
+    estimate = tracker.conclude(padded.values, np.where((rows == real) & linked, padded.times, np.nan))
+    contours, sd, visible, quality, landmarks, landmark_sd = (np.asarray(part)[:count] for part in estimate)
+    to_frame, step = tracker.window.to_frame.astype(np.float32), abs(tracker.window.step_y)
+    contours, landmarks = (
+        recording.stored(np.asarray(transform(to_frame, p))) for p in (contours, landmarks)
+    )
+    found = (contours, sd * step, visible, quality, landmarks, landmark_sd * step)
+    return Tracking(recording.name, tracker.setup, own.frames, own.times, own.images, *found)
+
+
+def _in_threads(function: Callable, items: Iterator, workers: int) -> Iterator:
+    """`map` in order. Unlike the executor's own, it reads only a few items ahead."""
+    with ThreadPoolExecutor(workers) as pool:
+        pending: deque[Future] = deque()
+        for item in items:
+            pending.append(pool.submit(function, item))
+            if len(pending) > workers + 1:
+                yield pending.popleft().result()
+        yield from (future.result() for future in pending)
+
+
+def _stretches(groups: Iterator[Measured], context: int) -> Iterator[tuple[Measured, int, int]]:
+    """Rows, with the first and the number of those that are due. The others are their context."""
+    parts: list[Measured] = []
+    first = 0
+    for group in groups:
+        parts.append(group)
+        if sum(len(part.frames) for part in parts) >= first + STRETCH + context:
+            held = _joined(parts)
+            yield held, first, STRETCH
+            parts, first = [held.rows(slice(first + STRETCH - context, None))], context
+    held = _joined(parts)
+    for start in range(first, len(held.frames), STRETCH):
+        yield held, start, min(STRETCH, len(held.frames) - start)
+
+
+def _joined(parts: list[Measured]) -> Measured:
+    return jax.tree.map(lambda *arrays: np.concatenate(arrays), *parts)

@@ -1,0 +1,94 @@
+"""Training an appearance model from files."""
+
+import dataclasses
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+from jaxtyping import Float
+
+from tongue_jax.errors import require
+from tongue_jax.io.contours import read_contours
+from tongue_jax.io.labels import Labels, as_labelled
+from tongue_jax.io.model_file import is_model_file, load_model
+from tongue_jax.io.poses import read_poses
+from tongue_jax.shape.sampling import sample_contours
+from tongue_jax.tracking.aam.model import AppearanceModel
+from tongue_jax.tracking.aam.settings import AamSettings
+from tongue_jax.tracking.aam.training import train_appearance_model
+from tongue_jax.workflows.options import require_scale
+from tongue_jax.workflows.scene import survey
+from tongue_jax.workflows.setup import Setup
+from tongue_jax.workflows.trackers import Model
+
+MOST_FRAMES = 20_000
+PRIOR_SHAPES = 2000
+
+
+def train_aam(
+    labels: Labels,
+    settings: AamSettings | None = None,
+    *,
+    prior: Float[np.ndarray, "shapes points 2"] | Path | str | None = None,
+    poses: Sequence[Path | str] = (),
+    mm_per_pixel: float | None = None,
+) -> AppearanceModel:
+    """Train on labelled frames of one speaker under one probe. Contours may be partly traced.
+
+    `prior` gives whole tongues for the shape prior: an array in mm (root first, x towards the lips, y up),
+    a file of such contours, or a shape model's file. `poses` has a table for each set of labels.
+    """
+    require_scale(mm_per_pixel)
+    sets = as_labelled(labels)
+    recording = sets[0].recording
+    size = (recording.height, recording.width)
+    for other in (each.recording for each in sets):
+        require(
+            (other.height, other.width) == size,
+            f"{other.path} and {recording.path} differ in frame size. Train a model for each.",
+        )
+    require(sum(map(len, sets)) <= MOST_FRAMES, f"The labels are over the limit of {MOST_FRAMES:,} frames.")
+    contours = [contour for each in sets for contour in each.contours]
+    fan, mm_per_pixel = survey(recording).sector, mm_per_pixel or recording.mm_per_pixel
+    motions = rest = None
+    if poses:
+        require(
+            len(poses) == len(sets), "Give one table of poses for each file of labels, in the same order."
+        )
+        towards_tip = sum(np.nansum(np.diff(contour[:, 0])) for contour in contours)
+        setup = Setup(fan, "right" if towards_tip > 0 else "left", mm_per_pixel)
+        tables = [read_poses(Path(path)) for path in poses]
+        heads = np.concatenate(
+            [setup.head_poses(t, each.frames) for t, each in zip(tables, sets, strict=True)]
+        )
+        rest = heads[len(heads) // 2]
+        motions = heads @ np.linalg.inv(rest)
+    model = train_appearance_model(
+        contours,
+        lambda window: np.concatenate([each.windows(window) for each in sets]),
+        fan,
+        size,
+        settings or AamSettings(),
+        motions=motions,
+        whole_tongues=None if prior is None else _whole_tongues(prior),
+        mm_per_pixel=mm_per_pixel,
+    )
+    return dataclasses.replace(model, rest=rest)
+
+
+def _whole_tongues(
+    prior: Float[np.ndarray, "shapes points 2"] | Path | str,
+) -> Float[np.ndarray, "kept points 2"]:
+    if isinstance(prior, np.ndarray):
+        name, tongues = "The prior", prior
+    elif is_model_file(Path(prior)):
+        model = load_model(prior)
+        require(not isinstance(model, Model), f"{prior} is a tracker. Give a model from `tongue-jax shape`.")
+        name, tongues = str(prior), sample_contours(model, PRIOR_SHAPES, 0)
+    else:
+        name, tongues = str(prior), read_contours(prior).points("mm")
+    whole = tongues[np.isfinite(tongues).all(2).mean(1) > 0.5]
+    require(
+        len(whole) >= 5, f"{name} has {len(whole)} whole tongues, and a prior needs at least 5. Add more."
+    )
+    return whole[:: -(-len(whole) // PRIOR_SHAPES)]

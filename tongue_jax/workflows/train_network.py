@@ -1,0 +1,127 @@
+"""Training the network from nothing, and adapting it to one speaker."""
+
+import hashlib
+from collections.abc import Callable
+from pathlib import Path
+
+import jax
+import numpy as np
+from jaxtyping import Bool
+
+from tongue_jax.errors import require
+from tongue_jax.io.labels import Labels, as_labelled
+from tongue_jax.io.model_file import load_model, model_provenance, save_model
+from tongue_jax.tracking.landmarks import TONGUE
+from tongue_jax.tracking.network.augment import in_window
+from tongue_jax.tracking.network.calibration import calibration, errors_and_sd
+from tongue_jax.tracking.network.examples import Examples, joined
+from tongue_jax.tracking.network.layers import new_network
+from tongue_jax.tracking.network.model import NetworkModel, landmark_prior
+from tongue_jax.tracking.network.training import Pace, start_training, training_step
+from tongue_jax.workflows.network_examples import labelled_examples, simulated_examples
+from tongue_jax.workflows.trackers import Model, tracking_model
+
+DEFAULT_STEPS = 6000
+LEAST_FRAMES, MOST_FRAMES = 8, 50_000
+RATE, WARM_UP, DECAY_SHARE = 0.004, 100, 0.6
+SIMULATED_SHARE = 0.12
+# A quarter of the data sits out this share of the steps, to measure errors on what the network has not seen.
+HELD_OUT_SHARE = 0.2
+CHECKPOINT_STEPS = 500
+ADAPT_RATE, ADAPT_STRENGTH, ADAPT_BATCH = 0.0005, 0.6, 16
+
+
+def train_network(
+    labels: Labels,
+    *,
+    steps: int = DEFAULT_STEPS,
+    seed: int = 0,
+    checkpoint: Path | None = None,
+    progress: Callable | None = None,
+) -> NetworkModel:
+    """Train on labels of one speaker or many, a file for each, and on some simulated frames.
+
+    With a `checkpoint` file, an interrupted run goes on where it stopped and gives the same model.
+    """
+    require(steps >= 1 and seed >= 0, "--steps must be at least 1, and --seed at least 0.")
+    sets = as_labelled(labels)
+    frames = sum(map(len, sets))
+    require(
+        LEAST_FRAMES <= frames <= MOST_FRAMES,
+        f"The labels hold {frames} usable frames, and a network trains on {LEAST_FRAMES} to {MOST_FRAMES:,}. "
+        "With few labels, use `tongue-jax adapt`.",
+    )
+    speakers = [labelled_examples(each) for each in sets]
+    real, simulated = joined(speakers), simulated_examples(min(5 + steps // 40, 400), 4, seed)
+    examples, held_out = joined([real, simulated]), _held_out(speakers)
+    unseen = Examples(*(array[held_out] for array in real))
+    fingerprint = hashlib.sha256(real.canvases.tobytes() + real.landmarks.tobytes()).hexdigest()
+    identity = {"run": f"{fingerprint} {steps} {seed}"}
+
+    first, state = 0, start_training(new_network(seed))
+    errors = np.zeros(0)
+    if (
+        checkpoint is not None
+        and checkpoint.exists()
+        and identity.items() <= model_provenance(checkpoint).items()
+    ):
+        first, errors, leaves = load_model(checkpoint)
+        state = jax.tree.unflatten(jax.tree.structure(state), leaves)
+    for step in range(first, steps):
+        if step == int(HELD_OUT_SHARE * steps):
+            errors, _ = errors_and_sd(state.average, unseen)
+        used = ~held_out | (step >= int(HELD_OUT_SHARE * steps))
+        made_up = np.full(len(simulated.fans), SIMULATED_SHARE / len(simulated.fans))
+        chances = np.concatenate([(1 - SIMULATED_SHARE) * used / used.sum(), made_up])
+        rate = RATE * min((step + 1) / WARM_UP, 1, (steps - step) / (DECAY_SHARE * steps) + 0.02)
+        pace = Pace(rate, max(10 / (step + 10), 0.002), 1.0)
+        state, _ = training_step(state, examples, chances, pace, seed=seed, step=step)
+        if checkpoint is not None and (step + 1) % CHECKPOINT_STEPS == 0:
+            save_model((step + 1, errors, jax.tree.leaves(state)), checkpoint, identity, overwrite=True)
+        if progress:
+            progress(step + 1, steps)
+    tongues = np.asarray(in_window(real.landmarks))[:, :TONGUE]
+    factors = calibration(errors, errors_and_sd(state.average, unseen)[1])
+    return NetworkModel(jax.device_get(state.average), landmark_prior(tongues), factors)
+
+
+def _held_out(speakers: list[Examples]) -> Bool[np.ndarray, " frames"]:
+    """Every fourth speaker or, where there are few, the last quarter of each one's frames."""
+    sizes = [len(speaker.fans) for speaker in speakers]
+    if len(speakers) >= 4:
+        return np.repeat(np.arange(len(sizes)) % 4 == 3, sizes)
+    return np.concatenate([np.arange(1, size + 1) > 0.75 * size for size in sizes])
+
+
+def adapt(
+    labels: Labels,
+    model: Model | Path | str | None = None,
+    *,
+    steps: int = 500,
+    seed: int = 0,
+    progress: Callable | None = None,
+) -> NetworkModel:
+    """Improve a network, by default the bundled one, from a few corrected frames. Parts may be untraced."""
+    require(steps >= 1 and seed >= 0, "--steps must be at least 1, and --seed at least 0.")
+    base = tracking_model(model)
+    require(
+        isinstance(base, NetworkModel),
+        "Only networks adapt. Train the appearance model again, with the new labels beside the old.",
+    )
+    assert isinstance(base, NetworkModel)
+    sets = as_labelled(labels)
+    require(sum(map(len, sets)) <= MOST_FRAMES, f"The labels are over the limit of {MOST_FRAMES:,} frames.")
+    examples = joined([labelled_examples(each, base) for each in sets])
+    state, chances = start_training(jax.device_put(base.network)), np.ones(len(examples.fans))
+    for step in range(steps):
+        pace = Pace(ADAPT_RATE * min((step + 1) / 20, 1), 1 / (step + 2), ADAPT_STRENGTH)
+        state, _ = training_step(state, examples, chances, pace, seed=seed, step=step, batch=ADAPT_BATCH)
+        if progress:
+            progress(step + 1, steps)
+    # The deviations shrink on frames that were trained on, by more than the errors on new ones do.
+    before, after = (
+        errors_and_sd(network, examples)[1].mean((0, 1)) for network in (base.network, state.average)
+    )
+    return NetworkModel(
+        jax.device_get(state.average), base.prior, base.calibration * np.maximum(0.9 * before / after, 1)
+    )
