@@ -18,8 +18,8 @@ from tongue_jax.io.recording import Recording
 from tongue_jax.io.recordings import VIDEO_SUFFIXES, open_recording
 from tongue_jax.tracking.landmarks import TONGUE
 
-# Neighbouring landmarks lie at most about 3 median steps apart. In 320 x 240 frames this is about 60 px.
-STRAY_STEPS = 3.3
+# Neighbouring landmarks lie at most about twice the usual step apart. In the public labels this is 60 px.
+STRAY_STEPS = 2.8
 
 
 @dataclass(frozen=True)

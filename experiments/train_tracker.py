@@ -1,0 +1,33 @@
+"""Rebuild the bundled tracker from the 27 public training folders. Run it again to resume."""
+
+import argparse
+from pathlib import Path
+
+from ultrasound_data import training_label_files
+
+import tongue_jax as tj
+from tongue_jax.pretrained import TRACKER
+
+PROVENANCE = {
+    "method": "network",
+    "data": "Training split of DeepLabCut-for-Speech-Production (Wrench and Balch-Tomes 2022), and simulation",
+    "terms": "Non-commercial use only: the labels are GPL-3.0, and many images are CC BY-NC 4.0",
+}
+
+parser = argparse.ArgumentParser(description=__doc__)
+parser.add_argument("--steps", type=int, default=30_000)
+parser.add_argument("--seed", type=int, default=0)
+parser.add_argument("--out", type=Path, default=TRACKER)
+parser.add_argument("--checkpoint", type=Path, default=Path(".checkpoint-tracker.safetensors"))
+options = parser.parse_args()
+
+tj.enable_compilation_cache()
+model = tj.train_network(
+    training_label_files(),
+    steps=options.steps,
+    seed=options.seed,
+    checkpoint=options.checkpoint,
+    progress=lambda done, total: done % 500 or print(f"{done} of {total} steps", flush=True),
+)
+tj.save_model(model, options.out, PROVENANCE | {"steps": options.steps, "seed": options.seed}, overwrite=True)
+options.checkpoint.unlink(missing_ok=True)
