@@ -30,11 +30,9 @@ def read_variables(path: Path) -> dict[str, Any]:
 def find_records(variables: dict[str, Any], *fields: str) -> list[dict[str, Any]]:
     """The first struct array that has these fields, or an empty list."""
     for value in variables.values():
-        if isinstance(value, list) and all(
-            isinstance(row, dict) and set(fields) <= set(row) for row in value
-        ):
-            if value:
-                return value
+        rows = value if isinstance(value, list) else []
+        if rows and all(isinstance(row, dict) and set(fields) <= set(row) for row in rows):
+            return rows
     return []
 
 

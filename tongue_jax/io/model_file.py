@@ -25,6 +25,7 @@ CLASSES = {
     "ShapeModel": "shape.model",
     "Predictor": "shape.predictors",
     "MappedPredictor": "shape.predictors",
+    "EvenPredictor": "shape.predictors",
     "Population": "shape.population",
     "Grid": "geometry.grid",
     "Fan": "geometry.fan",

@@ -1,0 +1,66 @@
+"""What contours and landmark numbers must satisfy before a model is fitted to them."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from tongue_jax.errors import require
+
+MAX_POINTS = 200
+MAX_CONTOURS = 100_000
+# Ten metres: anything larger is a code for a missing value, or another unit.
+MAX_COORDINATE = 1e4
+
+
+class ShapeWarning(UserWarning):
+    """The result is usable, but rests on an assumption or is less exact than it could be."""
+
+
+def as_points(values: Any, name: str = "contours") -> np.ndarray:
+    """A float64 copy, in which a point is either whole or NaN."""
+    points = np.array(values, float)
+    require(
+        points.ndim == 3 and points.shape[2] == 2 and points.size,
+        f"The {name} have the shape {points.shape}. Give an array of (contours, points, 2), with NaN for "
+        "a missing point.",
+    )
+    require(
+        not (np.abs(points) > MAX_COORDINATE).any(),
+        f"The {name} have coordinates beyond {MAX_COORDINATE:,.0f} mm. Give them in mm, and leave missing "
+        "points empty.",
+    )
+    gaps = np.isnan(points[..., 0] + points[..., 1])
+    points[gaps] = np.nan
+    return points
+
+
+def checked_contours(values: Any, least: int) -> np.ndarray:
+    """The contours that have a point present."""
+    contours = as_points(values)
+    require(
+        contours.shape[1] <= MAX_POINTS,
+        f"The contours have {contours.shape[1]} points; the limit is {MAX_POINTS}. Resample them (--resample).",
+    )
+    contours = contours[np.isfinite(contours).any((1, 2))]
+    require(
+        len(contours) >= least,
+        f"This needs at least {least} contour{'s' * (least > 1)} with points present, and there are "
+        f"{len(contours)}. Add contours{', or adapt the bundled model' * (least > 1)}.",
+    )
+    require(
+        len(contours) <= MAX_CONTOURS,
+        f"There are {len(contours):,} contours; the limit is {MAX_CONTOURS:,}. Give a sample of them.",
+    )
+    return contours
+
+
+def checked_landmarks(landmarks: Sequence[int] | np.ndarray, points: int) -> tuple[int, ...]:
+    listed = ",".join(map(str, landmarks))
+    require(
+        all(number in range(points) for number in landmarks),
+        f"The landmarks {listed} are not all points of the contour. Choose from 0 (root) to {points - 1} (tip).",
+    )
+    require(len(set(landmarks)) == len(landmarks), f"The landmarks {listed} repeat a point. Name each once.")
+    require(len(landmarks) >= 2, "One landmark cannot place a contour. Name at least two, such as 5,15,22.")
+    return tuple(sorted(int(number) for number in landmarks))

@@ -1,0 +1,203 @@
+"""The paper's adaptation: a reference speaker's predictor, carried over by affine maps."""
+
+import warnings
+from typing import Any, Literal, NamedTuple
+
+import numpy as np
+from jaxtyping import Float
+from scipy.linalg import block_diag
+
+from tongue_jax.errors import require
+from tongue_jax.geometry.registration import transform
+from tongue_jax.shape.alignment import register_mean
+from tongue_jax.shape.checks import ShapeWarning, checked_contours
+from tongue_jax.shape.imputation import Missing, completed, impute, smooth_covariance
+from tongue_jax.shape.model import ShapeModel, error_covariances, examples_of, gaussian, spread_rows
+from tongue_jax.shape.objectives import MAX_STEPS, Evidence, fit_maps, global_objective, local_objective
+from tongue_jax.shape.predictors import MappedPredictor, Predictor, double_precision, predict
+from tongue_jax.solvers import Method, Status
+
+MapMethod = Literal["local", "global"]
+# Chosen on validation recordings. Without whole contours, the weight is for each frame.
+LOCAL_REGULARISER, GLOBAL_REGULARISER, LANDMARK_REGULARISER = 100.0, 100.0, 10.0
+MAX_CONTOURS = 1000
+FOLDS = 5
+# The global objective is content to shrink a speaker to a point.
+COLLAPSE = 0.5
+# For points of which nothing was held out: about the error measured for adaptation from landmarks alone.
+UNSEEN_SD_MM = 4.0
+
+
+class Maps(NamedTuple):
+    """Homogeneous matrices into the reference's space and out of it, for each of a batch of problems."""
+
+    inward: Float[np.ndarray, "batch landmarks 3 3"]
+    outward: Float[np.ndarray, "batch points 3 3"]
+    status: np.ndarray
+
+
+def adapt_reference(
+    reference: ShapeModel,
+    contours: Any,
+    *,
+    method: MapMethod = "local",
+    missing: Missing = "direct",
+    regulariser: float | None = None,
+    solver: Method = "lbfgs",
+    max_steps: int = MAX_STEPS,
+) -> ShapeModel:
+    """Adapt a trained model to the speaker of `contours`, which have its points, in mm, with NaN for gaps.
+
+    `global` fits one affine map; `local` goes on to one for each landmark and point. Contours that hold only
+    landmarks get the global fit. Error bars come from five-fold cross-validation.
+    """
+    given = checked_contours(contours, 1)
+    _check(reference, given, method, regulariser, max_steps)
+    sample = spread_rows(impute(given, missing), MAX_CONTOURS)
+    landmarks_only = np.isnan(np.delete(sample, reference.landmarks, axis=1)).all()
+    if landmarks_only:
+        method, regulariser = (
+            "global",
+            LANDMARK_REGULARISER * len(sample) if regulariser is None else regulariser,
+        )
+    inputs = _filled_landmarks(reference, sample)
+    folds = 0 if landmarks_only or len(sample) == 1 else min(FOLDS, len(sample))
+    held = np.arange(len(sample)) % max(folds, 1) == np.arange(-1, folds)[:, None]
+    draws = np.where(held[..., None, None], np.nan, sample)
+    maps = fit_adaptations(
+        reference,
+        np.broadcast_to(inputs, (len(draws), *inputs.shape)),
+        draws,
+        method=method,
+        regulariser=regulariser,
+        solver=solver,
+        max_steps=max_steps,
+    )
+    if maps.status[0] != Status.CONVERGED:
+        warnings.warn(
+            f"The {solver} solver did not reach a sound minimum, so the model is the best one found before. "
+            "Try --solver gauss-newton, more contours or a larger --regulariser.",
+            ShapeWarning,
+            stacklevel=2,
+        )
+    whole, *others = predictors_of(reference, maps)
+    residuals = np.full_like(sample, np.nan)
+    for predictor, rows in zip(others, held[1:], strict=True):
+        residuals[rows] = (sample - predict(predictor, inputs))[rows]
+    residuals[:, reference.landmarks] = inputs - predict(whole, inputs)[:, reference.landmarks]
+    errors = error_covariances(residuals, reference.landmarks)
+    errors[np.isnan(residuals).all((0, 2))] += UNSEEN_SD_MM**2 * np.eye(2)
+    outward = np.asarray(whole.outward)
+    linear = block_diag(*outward[:, :2, :2])
+    mean = transform(outward, np.asarray(reference.prior.mean).reshape(-1, 1, 2)).ravel()
+    prior = gaussian(mean, linear @ reference.covariance @ linear.T)
+    return ShapeModel(reference.landmarks, whole, errors, prior, examples_of(inputs), method)
+
+
+def predictors_of(reference: ShapeModel, maps: Maps) -> list[MappedPredictor]:
+    assert isinstance(reference.predictor, Predictor)
+    return [
+        MappedPredictor(reference.predictor, *pair) for pair in zip(maps.inward, maps.outward, strict=True)
+    ]
+
+
+@double_precision
+def fit_adaptations(
+    reference: ShapeModel,
+    landmarks: Float[np.ndarray, "batch contours landmarks 2"],
+    contours: Float[np.ndarray, "batch contours points 2"],
+    *,
+    method: MapMethod = "local",
+    regulariser: Float[np.ndarray, " batch"] | float | None = None,
+    solver: Method = "lbfgs",
+    max_steps: int = MAX_STEPS,
+) -> Maps:
+    """Many adaptations in one call: from a similarity to the global fit, and from that to the local one."""
+
+    def solve(objective: Any, evidence: Evidence, starts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        found = fit_maps(
+            reference.predictor, evidence, starts, objective=objective, solver=solver, max_steps=max_steps
+        )
+        parameters = np.asarray(found.parameters).reshape(starts.shape)
+        return _matrices(parameters, np.asarray(evidence.pivots)), np.asarray(found.status)
+
+    def weights(default: float, given: Any) -> np.ndarray:
+        return np.full(len(contours), default if given is None else given, float)
+
+    similarities = np.array([_similarity(reference, draw) for draw in contours])[:, None]
+    pivots = landmarks.mean((1, 2))[:, None]
+    weight = weights(GLOBAL_REGULARISER, regulariser if method == "global" else None)
+    evidence = Evidence(landmarks, contours, pivots, weight)
+    whole, status = solve(global_objective, evidence, _parameters(similarities, pivots))
+    stretches = np.linalg.svd((whole @ np.linalg.inv(similarities))[:, 0, :2, :2], compute_uv=False)
+    collapsed = stretches.min(1) < COLLAPSE
+    whole[collapsed], status = similarities[collapsed], np.where(collapsed, Status.FAILED, status)
+    inward = np.repeat(whole, landmarks.shape[2], axis=1)
+    maps = Maps(inward, np.repeat(np.linalg.inv(whole), reference.points, axis=1), status)
+    if method == "global":
+        return maps
+    evidence, starts = local_problems(
+        reference, landmarks, contours, maps, weights(LOCAL_REGULARISER, regulariser)
+    )
+    each, status = solve(local_objective, evidence, starts)
+    return Maps(each[:, : landmarks.shape[2]], each[:, landmarks.shape[2] :], status)
+
+
+def local_problems(
+    reference: ShapeModel, landmarks: np.ndarray, contours: np.ndarray, start: Maps, regulariser: np.ndarray
+) -> tuple[Evidence, np.ndarray]:
+    """The evidence and starting parameters of `local_objective`, for a batch."""
+    mean = np.asarray(reference.prior.mean).reshape(1, -1, 2)
+    pivots = np.concatenate([landmarks.mean(1), np.repeat(mean, len(contours), axis=0)], axis=1)
+    starts = _parameters(np.concatenate([start.inward, start.outward], axis=1), pivots)
+    return Evidence(landmarks, contours, pivots, regulariser), starts
+
+
+def _parameters(matrices: np.ndarray, pivots: np.ndarray) -> np.ndarray:
+    parameters = matrices[..., :2, :].copy()
+    parameters[..., 2] += np.einsum("...ab,...b->...a", matrices[..., :2, :2], pivots)
+    return parameters
+
+
+def _matrices(parameters: np.ndarray, pivots: np.ndarray) -> np.ndarray:
+    matrices = np.broadcast_to(np.eye(3), (*pivots.shape[:-1], 3, 3)).copy()
+    matrices[..., :2, :] = _parameters(parameters, -pivots)
+    return matrices
+
+
+def _similarity(reference: ShapeModel, contours: np.ndarray) -> np.ndarray:
+    """From the speaker's space to the reference's."""
+    matrix = register_mean(np.asarray(reference.prior.mean).reshape(-1, 2), contours)
+    return np.linalg.inv(matrix)
+
+
+def _filled_landmarks(reference: ShapeModel, contours: np.ndarray) -> np.ndarray:
+    """The paper needs every landmark. A missing one is filled under the reference's prior, loosened."""
+    gaps = np.isnan(contours[:, reference.landmarks]).any((1, 2))
+    if not gaps.any():
+        return contours[:, reference.landmarks]
+    matrix = _similarity(reference, contours)
+    loose = gaussian(
+        np.asarray(reference.prior.mean), reference.covariance + smooth_covariance(reference.points)
+    )
+    filled = completed(transform(matrix, contours), loose, gaps)
+    return transform(np.linalg.inv(matrix), filled[:, reference.landmarks])
+
+
+def _check(
+    reference: ShapeModel, contours: np.ndarray, method: str, regulariser: float | None, max_steps: int
+) -> None:
+    require(method in ("local", "global"), f"Unknown adaptation {method!r}: use local or global.")
+    require(
+        isinstance(reference.predictor, Predictor),
+        "The reference model was itself adapted by affine maps. Start from the model that it came from.",
+    )
+    require(
+        contours.shape[1] == reference.points,
+        f"The contours have {contours.shape[1]} points and the reference model has {reference.points}. "
+        "Resample them (--resample).",
+    )
+    require(
+        regulariser is None or 0 <= regulariser < np.inf, f"The regulariser is {regulariser}. Give 0 or more."
+    )
+    require(max_steps >= 1, f"The solver cannot take {max_steps} steps. Give 1 or more.")
