@@ -21,6 +21,8 @@ REFUSAL = 0.5
 # In samples of the window: the mean deviation at which quality has halved.
 HALF_QUALITY_SD = 2.0
 TEMPERING_ROUNDS = 8
+# The network has learned the prior too. Shrinking its deviations keeps that from counting twice.
+TRUST = 0.6
 
 
 class NetworkModel(eqx.Module):
@@ -61,7 +63,7 @@ def fuse(prior: ShapePrior, evidence: Evidence) -> tuple[Float[Array, "11 2"], F
     axes = landmark_axes(evidence.points)[:TONGUE]
     design = (axes @ prior.modes.reshape(TONGUE, 2, -1)).reshape(2 * TONGUE, -1)
     targets = jnp.sum(axes * (evidence.points[:TONGUE] - prior.mean.reshape(-1, 2))[:, None], -1).ravel()
-    weights = evidence.sd[:TONGUE].ravel() ** -2
+    weights = (TRUST * evidence.sd[:TONGUE].ravel()) ** -2
 
     def attempt(state: tuple) -> tuple:
         rounds = state[0]

@@ -1,0 +1,201 @@
+import jax
+import numpy as np
+import pytest
+from helpers import labelled, mean_msd, run, write_deeplabcut
+from hypothesis import given
+from hypothesis import strategies as st
+from PIL import Image, ImageDraw
+
+import tongue_jax as tj
+from tongue_jax.geometry.contours import crosses_itself
+from tongue_jax.pretrained import TRACKER
+from tongue_jax.simulation.speech import tap
+from tongue_jax.tracking.network.augment import Luck, augment
+from tongue_jax.tracking.network.calibration import calibration
+from tongue_jax.tracking.network.evidence import Evidence, landmark_axes
+from tongue_jax.tracking.network.examples import Examples
+from tongue_jax.tracking.network.model import conclude, fuse
+from tongue_jax.tracking.network.smoothing import NEIGHBOURS, smooth
+from tongue_jax.workflows import streaming, train_network
+
+MODEL = tj.load_model(TRACKER)
+MEAN = np.concatenate([MODEL.prior.mean.reshape(11, 2), [[30, 70], [70, 70], [68, 60]]]).astype(np.float32)
+PRESENT = np.log(np.float32([0.98, 0.01, 0.01]))
+CONCLUDE = jax.jit(lambda evidence: conclude(MODEL, evidence, np.full(31, 2.0), 40))
+
+
+@pytest.fixture(scope="module")
+def plain(speech):
+    return tj.track(speech.frames, frame_rate=60.0)
+
+
+def test_the_bundled_model_is_small_and_tracks_an_unseen_speaker(plain, speech):
+    assert TRACKER.stat().st_size < 3e6
+    assert mean_msd(plain.contours, speech.contours) < 1.6
+    assert plain.landmarks.shape == (48, 14, 2)
+    np.testing.assert_allclose(plain.landmarks[:, [0, 10]], plain.contours[:, [0, -1]], atol=0.01)
+    assert plain.sd[~plain.visible].mean() > 1.2 * plain.sd[plain.visible].mean()
+
+
+def on_a_page(frame, shade):
+    page = Image.new("L", (520, 360), shade)
+    page.paste(Image.fromarray(np.where(frame == 0, shade, frame).astype(np.uint8)), (130, 70))
+    ImageDraw.Draw(page).multiline_text((8, 8), "MI 0.9   TIS 0.2\nGain 54%\n" * 8, 0)
+    return np.asarray(page)
+
+
+@pytest.mark.parametrize(
+    ("alter", "restore", "tip"),
+    [
+        (np.fliplr, lambda points: points * [-1, 1] + [319, 0], "left"),
+        (np.flipud, lambda points: points * [1, -1] + [0, 239], "right"),
+        (lambda frame: frame.repeat(2, 0).repeat(2, 1), lambda points: (points - 0.5) / 2, "right"),
+        (lambda frame: on_a_page(frame, 255), lambda points: points - [130, 70], "right"),
+        (lambda frame: on_a_page(frame, 128), lambda points: points - [130, 70], "right"),
+    ],
+    ids=["mirrored", "upside down", "doubled", "white page", "grey page"],
+)
+def test_the_layout_of_the_screen_does_not_matter(plain, speech, alter, restore, tip):
+    tracking = tj.track(np.stack([alter(frame) for frame in speech.frames]), frame_rate=60.0)
+    assert tracking.setup.tip == tip
+    assert mean_msd(restore(tracking.contours), plain.contours) < 0.7
+    assert np.abs(restore(tracking.contours)[:, -1] - plain.contours[:, -1]).mean() < 3
+
+
+def test_two_fans_are_asked_about_and_a_region_settles_it(plain, speech):
+    frames = np.concatenate([speech.frames[::-1, :, ::-1], speech.frames], axis=2)
+    with pytest.raises(tj.InputError, match=r"two fans.*--region 3\d\d,0,640,240"):
+        tj.track(frames)
+    tracking = tj.track(frames, region="320,0,640,240", frame_rate=60.0)
+    assert mean_msd(tracking.contours - [320, 0], plain.contours) < 0.7
+
+
+def test_the_fan_and_the_side_can_be_overridden(speech):
+    setup = tj.track(speech.frames[:4], fan="160,230,40,220,80", tip="left").setup
+    assert (setup.tip, setup.fan.apex_y, setup.fan.half_angle) == ("left", 230, pytest.approx(np.radians(40)))
+
+
+def test_frames_without_a_tongue_get_no_contour(speech):
+    frames = speech.frames.copy()
+    frames[:4] = tj.simulate(4, speaker=3, tongue=False).frames
+    frames[4], frames[5] = 0, np.random.default_rng(0).integers(0, 255, (240, 320))
+    tracking = tj.track(frames, frame_rate=60.0)
+    assert np.flatnonzero(np.isnan(tracking.contours).any((1, 2))).tolist() == list(range(6))
+    assert not tracking.visible[:6].any()
+    assert not tracking.quality[:6].any()
+
+
+def test_fusion_is_the_gaussian_posterior():
+    random = np.random.default_rng(0)
+    evidence = Evidence(MEAN + random.normal(0, 0.7, (14, 2)), random.uniform(0.5, 2, (14, 2)), PRESENT)
+    axes = np.asarray(landmark_axes(evidence.points))[:11]
+    noise = np.zeros((11, 2, 11, 2))
+    for point in range(11):
+        noise[point, :, point] = axes[point].T * (0.6 * evidence.sd[point]) ** 2 @ axes[point]
+    prior = MODEL.prior.modes @ MODEL.prior.modes.T
+    surprise = evidence.points[:11].ravel() - MODEL.prior.mean
+    expected = MODEL.prior.mean + prior @ np.linalg.solve(prior + noise.reshape(22, 22), surprise)
+    np.testing.assert_allclose(np.ravel(jax.jit(fuse)(MODEL.prior, evidence)[0]), expected, atol=0.01)
+
+
+@given(st.integers(0, 2**31), st.floats(3, 40))
+def test_no_evidence_however_wild_gives_a_crossed_contour(seed, wildness):
+    points = MEAN + np.random.default_rng(seed).normal(0, wildness, (14, 2)).astype(np.float32)
+    contour = CONCLUDE(Evidence(points, np.full((14, 2), 0.3, np.float32), PRESENT)).contour
+    assert np.isfinite(contour).all()
+    assert not crosses_itself(contour)
+
+
+def test_smoothing_removes_jitter_at_a_high_frame_rate_and_nothing_at_a_low_one():
+    points = MEAN + np.random.default_rng(0).normal(0, 0.25, (100, 14, 2))
+    evidence = Evidence(points, np.ones((100, 14, 2)), np.tile(PRESENT, (100, 1)))
+    fast, slow, untimed = (
+        jax.jit(smooth)(evidence, np.arange(100) / rate).points for rate in (120, 10, np.nan)
+    )
+    assert np.std(fast - MEAN) < 0.17
+    for unchanged in (slow, untimed):
+        np.testing.assert_allclose(unchanged, points[NEIGHBOURS:-NEIGHBOURS], atol=1e-3)
+
+
+def test_a_tap_keeps_its_height():
+    made = tj.simulate(41, frame_rate=120.0, movement=tap(41, 120.0, 0.03, 6.0))
+
+    def height(contours):
+        tops = [-np.interp(made.landmarks[0, 9, 0], *contour[len(contour) // 2 :].T) for contour in contours]
+        return tops[20] - np.median(tops)
+
+    assert height(tj.track(made.frames, frame_rate=120.0).contours) > 0.88 * height(made.contours)
+
+
+def test_where_the_stream_is_cut_makes_no_difference(plain, speech, monkeypatch):
+    monkeypatch.setattr(streaming, "STRETCH", 20)
+    monkeypatch.setattr(streaming, "GROUP_PIXELS", 1)
+    cut = tj.track(speech.frames, frame_rate=60.0)
+    assert cut.frames.tolist() == list(range(48))
+    np.testing.assert_allclose(cut.contours, plain.contours, atol=0.01)
+
+
+def test_live_tracking_gives_what_stills_do(speech):
+    live, stills = tj.LiveTracker(speech.frames), tj.track(speech.frames, stills=True)
+    np.testing.assert_allclose(live.track(speech.frames[7]).contours[0], stills.contours[7], atol=0.02)
+    with pytest.raises(tj.InputError, match="shape"):
+        live.track(speech.frames[7, :100])
+
+
+def test_a_new_recording_compiles_nothing(plain, caplog):
+    other = tj.simulate(21, seed=9, speaker=3).frames
+    with jax.log_compiles():
+        tj.track(other, frame_rate=80.0)
+    assert not [record for record in caplog.records if "Compiling" in record.message]
+
+
+def test_augmentation_moves_the_landmarks_with_the_picture():
+    spots = np.float32([[90 + 20 * (number % 5), 80 + 22 * (number // 5)] for number in range(14)])
+    x, y = np.meshgrid(np.arange(256), np.arange(208))
+    canvas = 200 * np.exp(-((x - spots[7, 0]) ** 2 + (y - spots[7, 1]) ** 2) / 12)
+    fan = np.float32([128, 400, 10, 500, 1.2])
+    example = Examples(canvas.astype(np.uint8), spots, np.ones((14, 2), np.float32), fan, np.array(True))
+    views = jax.jit(jax.vmap(lambda luck: augment(example, luck)))(Luck.draw(np.random.default_rng(0), 12))
+    upright = np.flatnonzero(views.kind == 0)
+    assert len(upright) > 6
+    for picture, landmarks in zip(views.picture[upright], views.landmarks[upright], strict=True):
+        weights = np.maximum(picture - 0.4 * picture.max(), 0)
+        centre = np.tensordot(weights, np.mgrid[:96, :80].T, 2) / weights.sum()
+        np.testing.assert_allclose(centre, landmarks[7], atol=0.4)
+
+
+def test_calibration_recovers_a_planted_factor():
+    random = np.random.default_rng(0)
+    sd = random.uniform(0.5, 2, (2000, 11, 2))
+    np.testing.assert_allclose(calibration(np.abs(random.normal(0, sd * [1.5, 3])), sd), [1.5, 3], rtol=0.03)
+
+
+def test_adapting_learns_a_tracers_habit_from_partial_traces(plain, lessons, speech):
+    habit = np.array([0, -4.0])
+    labels = labelled(lessons, lessons.contours[:, 14:56] + habit).select(slice(10))
+    adapted = tj.track(speech.frames, tj.adapt(labels, steps=60), frame_rate=60.0)
+    assert mean_msd(adapted.contours, speech.contours + habit) < 0.7 * mean_msd(
+        plain.contours, speech.contours + habit
+    )
+
+
+def test_training_resumes_to_the_same_model_and_learns(lessons, tmp_path, monkeypatch):
+    labels = write_deeplabcut(tmp_path / "speaker", lessons.frames, lessons.landmarks)
+    monkeypatch.setattr(train_network, "CHECKPOINT_STEPS", 20)
+    seen = []
+
+    def interrupt(done, total):
+        seen.append(done)
+        if len(seen) == 45:
+            raise KeyboardInterrupt
+
+    checkpoint = tmp_path / "checkpoint"
+    with pytest.raises(KeyboardInterrupt):
+        tj.train_network(labels, steps=60, checkpoint=checkpoint, progress=interrupt)
+    resumed = tj.train_network(labels, steps=60, checkpoint=checkpoint, progress=interrupt)
+    assert seen[45:] == list(range(41, 61))
+    run("train", labels, "--method", "network", "--steps", 60, "--out", tmp_path / "model")
+    whole = tj.load_model(tmp_path / "model")
+    jax.tree.map(lambda a, b: np.testing.assert_allclose(a, b, atol=1e-4), whole, resumed)
+    assert mean_msd(tj.track(lessons.frames, whole, tip="right").contours, lessons.contours) < 8
+    assert not list(tmp_path.glob(".checkpoint*"))
