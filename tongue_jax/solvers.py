@@ -180,7 +180,7 @@ def _lbfgs(objective: Objective, start: Array, max_steps: int, tolerance: float)
 def _bfgs(objective: Objective, start: Array, max_steps: int) -> Solution:
     from jax.scipy.optimize import minimize
 
-    result = minimize(objective.value, start, method="BFGS", options={"maxiter": max_steps})
+    result = minimize(objective.value, jnp.asarray(start), method="BFGS", options={"maxiter": max_steps})
     unfinished = jnp.where(result.nit >= max_steps, Status.STEP_LIMIT, Status.FAILED)
     status = jnp.where(result.success, Status.CONVERGED, unfinished)
     # After a failed line search, `result.fun` need not be the value at `result.x`.

@@ -9,7 +9,16 @@ import polars as pl
 
 from tongue_jax.errors import InputError, require
 from tongue_jax.io.contour_set import ContourSet
-from tongue_jax.io.text import LINE, MISSING, find_header, find_numbers, numbers, split_cells
+from tongue_jax.io.text import (
+    LINE,
+    MISSING,
+    find_header,
+    find_numbers,
+    numbers,
+    require_whole_last_row,
+    split_cells,
+    without_empty_margins,
+)
 
 FAN_LINES = 42
 DLC_POINTS = 11
@@ -35,19 +44,16 @@ def read_aaa(path: Path, text: str) -> ContourSet:
     if header:
         names = _expand(next(csv.reader([header[0]], delimiter=separator)))
     else:
-        filled = [name for name in rows.columns[:-1] if (rows[name] != "").any()]
-        rows = rows.select(*rows.columns[: rows.columns.index(filled[-1]) + 1], LINE)
+        rows = without_empty_margins(rows)
         names = _infer_header(path, rows)
     require(
         len(names) < rows.width and (rows.select(rows.columns[len(names) : -1]) == "").to_numpy().all(),
         f"{path} has rows that do not match its header. Export it again, with {FAN_LINES} points a spline.",
     )
-    require(
-        text.endswith("\n") or text[text.rfind("\n") :].count(separator) >= len(names) - 1,
-        f"{path} is cut off in the middle of its last row. Export or copy it again.",
-    )
+    require_whole_last_row(path, text, separator, len(names))
     column_of = dict(zip(names, rows.columns, strict=False))
     splines = [found[1] for name in names if (found := re.fullmatch(r"[xr]0 (.*)", name))]
+    require(splines, f"{path} has no spline under its header. Export it again with the tongue's spline.")
     spline = next((name for name in splines if "tongue" in name), splines[0])
 
     def block(letter: str) -> np.ndarray:

@@ -15,6 +15,7 @@ PLACE_COLUMNS = ("x_px", "y_px", "x_mm", "y_mm", "sd_px", "sd_mm")
 COLUMNS = ("recording", "frame", "time", "image", "point", *PLACE_COLUMNS, "visible", "quality")
 MAX_POINTS = 2000
 MAX_CELLS = 10**8
+FALSE = ["false", "f", "0", "0.0", "no", "n", "falsch", "faux", "falso"]
 
 
 def long_table(
@@ -59,7 +60,7 @@ def read_table(path: Path, text: str) -> ContourSet:
         f"{path}, line {wrong.first()!s}: frame and point must be whole numbers from 0. Correct the row.",
     )
     frame, point = index.astype(np.int64).T
-    texts = [name for name in ("recording", "image", "speaker", "label") if name in rows.columns]
+    texts: list[str] = [name for name in ("recording", "image", "speaker", "label") if name in rows.columns]
     rows = rows.with_columns(from_text(pl.col(texts)), frame=frame, point=point)
     keys = [name for name in ("speaker", "recording", "image", "frame") if name in rows.columns]
     repeated = rows.filter(~pl.struct(*keys, "point").is_first_distinct())[LINE]
@@ -92,4 +93,8 @@ def read_table(path: Path, text: str) -> ContourSet:
     heads = rows[first]
     columns = {name: heads[name].to_numpy().astype(str) for name in texts if (heads[name] != "").any()}
     columns |= {name: numbers(path, heads, [name])[:, 0] for name in ("time", "quality") if name in heads}
-    return ContourSet(path, frame[first], px, mm, columns=columns)
+    confidence = None
+    if "visible" in rows.columns:
+        confidence = np.ones((len(first), points))
+        confidence[contour, point] = ~rows["visible"].str.to_lowercase().is_in(FALSE).to_numpy()
+    return ContourSet(path, frame[first], px, mm, confidence, columns=columns)

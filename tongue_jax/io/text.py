@@ -97,6 +97,38 @@ def numbers(path: Path, rows: pl.DataFrame, columns: list[str]) -> Float[np.ndar
     return values
 
 
+def read_matrix(path: Path, text: str, width: int | None = None) -> Float[np.ndarray, "rows columns"]:
+    """A file of bare numbers, `width` to a row if that is given. Spaces separate them, if nothing else does."""
+    count = width or 2
+    # Two numbers with decimal commas, between spaces, would pass for four between commas.
+    if re.search(r"(?m)^ *[-+]?\d+(,\d+)? +[-+]?\d", text[:100_000]) or not find_numbers(text, count):
+        text = re.sub(r"[ \t]+", "\t", re.sub(r"(?m)^[ \t]+|[ \t]+$", "", text))
+    found = find_numbers(text, count)
+    if found is None:
+        raise InputError(f"{path} has no row of {count} numbers. Check that it is the file you meant.")
+    rows = without_empty_margins(split_cells(path, text, *found))
+    require(
+        width in (None, rows.width - 1),
+        f"{path} has {rows.width - 1} columns, where this format has {width}. Export it again.",
+    )
+    require_whole_last_row(path, text, found[1], rows.width - 1)
+    return numbers(path, rows, rows.columns[:-1])
+
+
+def without_empty_margins(rows: pl.DataFrame) -> pl.DataFrame:
+    """Spreadsheets leave empty columns before a table and after it."""
+    filled = np.flatnonzero(rows.drop(LINE).select((pl.all() != "").any()).row(0))
+    return rows.select(*rows.columns[filled[0] : filled[-1] + 1], LINE)
+
+
+def require_whole_last_row(path: Path, text: str, separator: str, width: int) -> None:
+    last = text[text.rfind("\n") + 1 :]
+    require(
+        not last.strip() or last.count(separator) >= width - 1,
+        f"{path} is cut off in the middle of its last row. Export or copy it again.",
+    )
+
+
 def as_text(column: pl.Expr) -> pl.Expr:
     """Put an apostrophe before text that a spreadsheet would run as a formula."""
     return column.str.replace(f"^('*{FORMULA_START})", "'${1}")

@@ -1,0 +1,146 @@
+"""Tongue sensors from articulography and the X-ray microbeam, in mm, with x towards the lips and y up."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+from jaxtyping import Float
+
+from tongue_jax.errors import InputError, require
+from tongue_jax.io import ema_formats
+from tongue_jax.io.ema_formats import Sensors
+from tongue_jax.io.files import require_file
+from tongue_jax.io.text import find_header, read_matrix, read_text
+
+MAX_BYTES = 2**30
+# From the back to the tip. Laboratories differ on whether TB is the blade or the body: see `_tongue_names`.
+TONGUE_NAMES = ("t5", "t4", "t3", "t2", "tr", "td", "tb", "tm", "tl", "t1", "tt")
+# Where Qin and Carreira-Perpinan place MOCHA's coils and the microbeam's pellets among 24 points.
+USUAL_LANDMARKS = {3: (10, 15, 20), 4: (9, 13, 17, 21)}
+PALATE_SPANS_MM = (15, 150)
+
+
+@dataclass(frozen=True)
+class Articulography:
+    """`tongue` runs from the rearmost sensor to the tip's, with NaN where one was lost."""
+
+    source: Path
+    names: tuple[str, ...]
+    tongue: Float[np.ndarray, "frames sensors 2"]
+    times: Float[np.ndarray, " frames"] | None
+    palate: Float[np.ndarray, "palate 2"] | None
+
+
+def read_articulography(
+    path: Path | str,
+    *,
+    sensors: Sequence[str] | None = None,
+    axes: str | None = None,
+    palate: Path | str | None = None,
+) -> Articulography:
+    """Read microbeam `.txy`, mview `.mat`, MOCHA or mngu0 `.ema`, Carstens `.pos` or NDI Wave `.tsv`.
+
+    `sensors` names those on the tongue, from the back to the tip, where the file does not say. `axes` names
+    the file's directions towards the lips and upwards, such as "-x,z". `palate` is a trace in the file's axes.
+    """
+    found = find_articulography(Path(path), sensors, axes, palate)
+    if found is None:
+        raise InputError(
+            f"{path} is not articulography. Give a .txy, .ema, .pos, mview .mat or NDI Wave .tsv file."
+        )
+    return found
+
+
+def find_articulography(
+    path: Path, sensors: Sequence[str] | None, axes: str | None, palate: Path | str | None
+) -> Articulography | None:
+    """`read_articulography`, or None for a file of another kind."""
+    found = _read_sensors(path)
+    if found is None:
+        return None
+    axes = axes or found.axes
+    if axes is None:
+        raise InputError(
+            f"{path} does not say which way the head faced. Name the axes towards the lips and upwards, "
+            "such as --axes=-y,x, and the tongue's sensors with --sensors."
+        )
+    live = {name: track for name, track in found.tracks.items() if np.isfinite(track).any()}
+    names = [str(name).strip().lower() for name in sensors] if sensors else _tongue_names(path, live, axes)
+    require(
+        len(set(names)) == len(names) >= 2 and set(names) <= set(live),
+        f"{path} has data from the sensors {', '.join(live) or '(none)'}. Name two or more of them with "
+        "--sensors, from the back of the tongue to its tip.",
+    )
+    tongue = np.stack([_midsagittal(path, live[name], axes) for name in names], axis=1)
+    forward, up = np.nanmedian(tongue[:, -1], axis=0) - np.nanmedian(tongue[:, 0], axis=0)
+    require(
+        forward > abs(up) / 2,
+        f"In {path}, sensor {names[-1]} is not in front of sensor {names[0]} along the axes {axes}. List "
+        "--sensors from the back to the tip, or name the axes towards the lips and upwards, such as --axes=-x,z.",
+    )
+    trace = None if found.palate is None else _midsagittal(path, found.palate, axes)
+    if palate is not None:
+        trace = read_palate(palate, axes=axes, unit=found.unit)
+    return Articulography(path, tuple(names), tongue, found.times, trace)
+
+
+def read_palate(path: Path | str, *, axes: str = "x,y", unit: float = 1.0) -> Float[np.ndarray, "palate 2"]:
+    """Rows of x, y or of x, y, z. They are in mm, or in `unit` mm if only that gives a palate's length."""
+    path = Path(path)
+    values = read_matrix(path, read_text(path))
+    require(values.shape[1] <= 3, f"{path} has {values.shape[1]} columns. Give a palate as rows of x and y.")
+    # Two columns are the midsagittal ones, whichever axes those are.
+    flat = ",".join(axis[:-1] + name for axis, name in zip(_axes(axes), "xy", strict=True))
+    trace = _midsagittal(path, values, flat if values.shape[1] == 2 else axes)
+    trace = trace[np.isfinite(trace).all(1)]
+    span = np.ptp(trace[:, 0]) if len(trace) else 0
+    for scale in (1.0, unit):
+        if PALATE_SPANS_MM[0] < span * scale < PALATE_SPANS_MM[1]:
+            return trace * scale
+    raise InputError(f"{path} spans {span:g} from front to back, which is no palate's length. Give it in mm.")
+
+
+def _read_sensors(path: Path) -> Sensors | None:
+    require_file(path)
+    readers = {
+        ".txy": ema_formats.read_txy,
+        ".ema": ema_formats.read_est,
+        ".pos": ema_formats.read_carstens,
+        ".mat": ema_formats.read_mview,
+    }
+    if reader := readers.get(path.suffix.lower()):
+        require(path.stat().st_size <= MAX_BYTES, f"{path} is over the limit of 1 GB. Split it.")
+        return reader(path)
+    with path.open("rb") as file:
+        # Enough to pass over other tables without decoding them. UTF-16 has a zero byte beside each letter.
+        if b"audio" not in file.read(10_000).replace(b"\0", b"").lower():
+            return None
+    text = read_text(path)
+    is_wave = find_header(text, ema_formats.WAVE_HEADER) and find_header(text, r"sensor[ _]?\d+[ _]?id")
+    return ema_formats.read_wave(path, text) if is_wave else None
+
+
+def _tongue_names(path: Path, tracks: dict[str, np.ndarray], axes: str) -> list[str]:
+    """The tip's sensor is known by its name; the others are ordered by their distance from it."""
+    names = [name for name in TONGUE_NAMES if name in tracks]
+    places = {name: np.nanmedian(_midsagittal(path, tracks[name], axes), axis=0) for name in names}
+    return sorted(names, key=lambda name: -np.linalg.norm(places[name] - places[names[-1]]))
+
+
+def _axes(axes: str) -> list[str]:
+    parts = axes.lower().replace(" ", "").split(",")
+    require(
+        re.fullmatch(r"[-+]?([xyz]),[-+]?(?!\1)[xyz]", ",".join(parts)),
+        f"The axes {axes!r} are not two of x, y and z. Name the directions towards the lips and upwards, "
+        "such as --axes=-x,z.",
+    )
+    return parts
+
+
+def _midsagittal(path: Path, values: np.ndarray, axes: str) -> np.ndarray:
+    columns = ["xyz".index(axis[-1]) for axis in _axes(axes)]
+    require(max(columns) < values.shape[1], f"{path} has no z axis. Choose --axes from x and y.")
+    points = values[:, columns] * [-1 if axis.startswith("-") else 1 for axis in _axes(axes)]
+    return np.where(np.isfinite(points).all(1, keepdims=True), points, np.nan)
