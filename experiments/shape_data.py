@@ -9,13 +9,15 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
+import polars as pl
 
 from tongue_jax.geometry.splines import resample, unbroken_runs
 from tongue_jax.io.contours import read_contours
 from tongue_jax.io.labels import usable
-from tongue_jax.shape.model import REGION_90, squared_radii
+from tongue_jax.shape.model import REGION_90, ShapeModel, squared_radii
 from tongue_jax.shape.population import Population, fit_population
 from tongue_jax.shape.reconstruction import Reconstruction
+from tongue_jax.shape.training import train_shape_model
 from tongue_jax.workflows.compilation import enable_compilation_cache
 
 LANDMARKS = (5, 15, 22)
@@ -141,6 +143,19 @@ def draw(
         removed = rng.random(contours.shape[:2]) < missing
     removed[:, list(spare)] = False
     return np.where(removed[..., None], np.nan, contours)
+
+
+@functools.cache
+def reference_model(landmarks: tuple[int, ...] = LANDMARKS, ridge: float = 1e-4) -> ShapeModel:
+    """Qin's speaker, with the authors' settings."""
+    return train_shape_model(qin().pool, landmarks, width=55.0, ridge=ridge)
+
+
+def write_table(path: Path, contours: np.ndarray, points: Any = range(POINTS)) -> None:
+    """The plainest contour table: four columns, and no row for a missing point."""
+    frame, point = np.nonzero(np.isfinite(contours[..., 0]) & np.isin(np.arange(POINTS), points))
+    x, y = contours[frame, point].T
+    pl.DataFrame({"frame": frame, "point": point, "x_mm": x, "y_mm": y}).write_csv(path, float_precision=4)
 
 
 def mean_error(contours: np.ndarray, truth: np.ndarray) -> float:

@@ -189,6 +189,4 @@ def _running() -> Iterator[None]:
 def _describe(model: Any, out: Path) -> None:
     landmarks = ",".join(map(str, model.landmarks))
     error = (model.errors.trace(axis1=1, axis2=2).mean()) ** 0.5
-    print(
-        f"Wrote {out}: {model.points} points from the landmarks {landmarks}, with error bars of {error:.2f} mm RMS."
-    )
+    print(f"Wrote {out}: {model.points} points from landmarks {landmarks}; error bars of {error:.2f} mm RMS.")

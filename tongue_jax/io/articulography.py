@@ -43,7 +43,7 @@ def read_articulography(
     """Read microbeam `.txy`, mview `.mat`, MOCHA or mngu0 `.ema`, Carstens `.pos` or NDI Wave `.tsv`.
 
     `sensors` names those on the tongue, from the back to the tip, where the file does not say. `axes` names
-    the file's directions towards the lips and upwards, such as "-x,z". `palate` is a trace in the file's axes.
+    the directions towards the lips and upwards, such as "-x,z". `palate` is a trace in the file's axes.
     """
     found = find_articulography(Path(path), sensors, axes, palate)
     if found is None:
@@ -78,7 +78,7 @@ def find_articulography(
     require(
         forward > abs(up) / 2,
         f"In {path}, sensor {names[-1]} is not in front of sensor {names[0]} along the axes {axes}. List "
-        "--sensors from the back to the tip, or name the axes towards the lips and upwards, such as --axes=-x,z.",
+        "--sensors from the back to the tip, or name the forward and upward axes, such as --axes=-x,z.",
     )
     trace = None if found.palate is None else _midsagittal(path, found.palate, axes)
     if palate is not None:

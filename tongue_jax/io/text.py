@@ -98,7 +98,7 @@ def numbers(path: Path, rows: pl.DataFrame, columns: list[str]) -> Float[np.ndar
 
 
 def read_matrix(path: Path, text: str, width: int | None = None) -> Float[np.ndarray, "rows columns"]:
-    """A file of bare numbers, `width` to a row if that is given. Spaces separate them, if nothing else does."""
+    """Bare numbers, `width` to a row if that is given. Spaces separate them, if nothing else does."""
     count = width or 2
     # Two numbers with decimal commas, between spaces, would pass for four between commas.
     if re.search(r"(?m)^ *[-+]?\d+(,\d+)? +[-+]?\d", text[:100_000]) or not find_numbers(text, count):

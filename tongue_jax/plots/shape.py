@@ -29,7 +29,8 @@ class ContourPlot:
         title: str = "",
     ) -> None:
         self.found, self.landmarks = found, landmarks
-        self.figure = Figure((6.4, 4.8), dpi=100, layout="constrained")
+        self.figure = Figure((6.4, 4.8), dpi=100)
+        self.figure.subplots_adjust(left=0.11, right=0.97, bottom=0.17, top=0.93)
         self.canvas = FigureCanvasAgg(self.figure)
         axes = self.figure.add_subplot(aspect="equal", xlabel="towards the lips (mm)", ylabel="up (mm)")
         axes.set_title(title, parse_math=False)
@@ -45,7 +46,7 @@ class ContourPlot:
         (self.line,) = axes.plot([], [], color=TONGUE, label="contour", zorder=3)
         (self.dots,) = axes.plot([], [], "o", color=LANDMARK, label="landmarks", zorder=3)
         self.clock = axes.text(0.02, 0.94, "", transform=axes.transAxes)
-        self.figure.legend(loc="outside lower center", ncols=4, frameon=False)
+        self.figure.legend(loc="lower center", ncols=4, frameon=False)
         self.show(int(drawn[np.argmin(found.sd[drawn].mean(1).round(1))]))
 
     def show(self, frame: int, caption: str = "") -> list[Any]:

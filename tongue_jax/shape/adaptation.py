@@ -12,6 +12,7 @@ import numpy as np
 from jaxtyping import Float
 from scipy.spatial.distance import cdist
 
+from tongue_jax.arrays import Array
 from tongue_jax.shape.checks import checked_contours, checked_landmarks
 from tongue_jax.shape.model import (
     LEAST_VARIANCE,
@@ -133,7 +134,7 @@ def _sum(first: Predictor, second: Predictor) -> Predictor:
     return Predictor(first.bias + second.bias, first.linear + second.linear, *joined)
 
 
-def _kernel(inputs: np.ndarray, centres: np.ndarray, width: Any) -> np.ndarray:
+def _kernel(inputs: np.ndarray, centres: Array, width: Array | float) -> np.ndarray:
     return np.exp(-0.5 * cdist(inputs, centres, "sqeuclidean") / width**2)
 
 

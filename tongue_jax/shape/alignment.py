@@ -12,7 +12,7 @@ TONGUE_LENGTHS_MM = (20, 400)
 def register_mean(
     mean: Float[np.ndarray, "points 2"], contours: Float[np.ndarray, "contours points 2"]
 ) -> Float[np.ndarray, "3 3"]:
-    """The similarity that takes `mean` onto the points present. It mirrors only if they clearly are mirrored."""
+    """The similarity that takes `mean` onto the points present. It mirrors only where they clearly are."""
     seen = np.flatnonzero(np.isfinite(contours).any((0, 2)))
     require(len(seen) >= 2, "Only one point of the contour is ever present. Give at least two.")
     source, target = np.tile(mean, (len(contours), 1)), contours.reshape(-1, 2)
@@ -28,6 +28,6 @@ def register_mean(
     require(
         TONGUE_LENGTHS_MM[0] < size < TONGUE_LENGTHS_MM[1],
         f"These points would belong to a tongue {size:.3g} mm long. Check that they are in mm, do not "
-        f"coincide, and are numbered along the whole contour, from 0 at the root to {len(mean) - 1} at the tip.",
+        f"coincide, and are numbered from 0 at the root to {len(mean) - 1} at the tip.",
     )
     return matrix

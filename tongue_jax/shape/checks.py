@@ -40,7 +40,7 @@ def checked_contours(values: Any, least: int) -> np.ndarray:
     contours = as_points(values)
     require(
         contours.shape[1] <= MAX_POINTS,
-        f"The contours have {contours.shape[1]} points; the limit is {MAX_POINTS}. Resample them (--resample).",
+        f"The contours have {contours.shape[1]} points; the limit is {MAX_POINTS}. Pass --resample.",
     )
     contours = contours[np.isfinite(contours).any((1, 2))]
     require(
@@ -59,7 +59,7 @@ def checked_landmarks(landmarks: Sequence[int] | np.ndarray, points: int) -> tup
     listed = ",".join(map(str, landmarks))
     require(
         all(number in range(points) for number in landmarks),
-        f"The landmarks {listed} are not all points of the contour. Choose from 0 (root) to {points - 1} (tip).",
+        f"The landmarks {listed} are not all on the contour. Choose from 0 (root) to {points - 1} (tip).",
     )
     require(len(set(landmarks)) == len(landmarks), f"The landmarks {listed} repeat a point. Name each once.")
     require(len(landmarks) >= 2, "One landmark cannot place a contour. Name at least two, such as 5,15,22.")

@@ -2,7 +2,7 @@
 
 import equinox as eqx
 import numpy as np
-from jaxtyping import Float
+from jaxtyping import Bool, Float
 
 from tongue_jax.shape.predictors import AnyPredictor
 from tongue_jax.shape.prior import ShapePrior, principal_modes
@@ -46,6 +46,20 @@ def gaussian(mean: Float[np.ndarray, " size"], covariance: Float[np.ndarray, "si
 def spread_rows(values: np.ndarray, count: int) -> np.ndarray:
     """At most `count` rows, evenly spread."""
     return values[np.linspace(0, len(values) - 1, min(count, len(values))).astype(int)]
+
+
+def padded_size(rows: int) -> int:
+    """One of a few sizes, so that a new number of rows seldom compiles a new program."""
+    return max(32, 1 << (rows - 1).bit_length()) if rows <= 512 else -(-rows // 512) * 512
+
+
+def gap_patterns(present: Bool[np.ndarray, "rows columns"]) -> tuple[np.ndarray, np.ndarray]:
+    """The distinct rows, and which of them each row is. Far quicker than `np.unique` along an axis."""
+    keys = np.ascontiguousarray(np.packbits(present, axis=1))
+    _, first, pattern = np.unique(
+        keys.view(f"S{keys.shape[1]}")[:, 0], return_index=True, return_inverse=True
+    )
+    return present[first], pattern
 
 
 def examples_of(landmarks: Float[np.ndarray, "contours landmarks 2"]) -> np.ndarray:

@@ -15,10 +15,12 @@ from jaxtyping import Float
 
 from tongue_jax.arrays import Array
 from tongue_jax.shape.predictors import Predictor
-from tongue_jax.solvers import Method, Objective, Solution, least_squares, minimise
+from tongue_jax.solvers import Method, Objective, Solution, Status, least_squares, minimise
 
-MAX_STEPS = 2000
+MAX_STEPS = 600
 TOLERANCE = 1e-9
+ROUND_STEPS = 15
+DAMPING = 0.01
 
 
 class Evidence(NamedTuple):
@@ -112,11 +114,29 @@ def fit_maps(
 
 
 def _preconditioned(objective: Objective, start: Array, solver: Method, max_steps: int) -> Solution:
-    """Search in coordinates in which the curvature at the start is the identity."""
-    if solver == "gauss-newton" or objective.curvature is None:
+    """Search in coordinates in which the curvature is the identity, renewing them now and then.
+
+    The maps in and out can trade against each other, along valleys that are narrow and curved.
+    """
+    curvature, identity = objective.curvature, jnp.eye(len(start))
+    if solver == "gauss-newton" or curvature is None:
         return minimise(objective, start, method=solver, max_steps=max_steps, tolerance=TOLERANCE)
-    identity = jnp.eye(len(start))
-    basis = solve_triangular(jnp.linalg.cholesky(objective.curvature(start) + identity), identity, lower=True)
-    whitened = Objective(lambda step: objective.value(start + step @ basis))
-    found = minimise(whitened, jnp.zeros_like(start), method=solver, max_steps=max_steps, tolerance=TOLERANCE)
-    return found._replace(parameters=start + found.parameters @ basis)
+
+    def round_from(now: Solution) -> Solution:
+        factor = jnp.linalg.cholesky(curvature(now.parameters) + DAMPING * identity)
+        basis = solve_triangular(factor, identity, lower=True)
+        whitened = Objective(lambda step: objective.value(now.parameters + step @ basis))
+        steps = min(ROUND_STEPS, max_steps)
+        found = minimise(whitened, jnp.zeros_like(start), method=solver, max_steps=steps, tolerance=TOLERANCE)
+        # A line search that gave up after making progress deserves another round.
+        progressed = found.value < now.value * (1 - TOLERANCE)
+        status = jnp.where((found.status == Status.FAILED) & progressed, Status.STEP_LIMIT, found.status)
+        taken = now.steps + jnp.maximum(found.steps, 1)
+        return Solution(
+            now.parameters + found.parameters @ basis, found.value, jnp.int32(taken), jnp.int32(status)
+        )
+
+    first = Solution(start, objective.value(start), jnp.int32(0), jnp.int32(Status.STEP_LIMIT))
+    return jax.lax.while_loop(
+        lambda now: (now.status == Status.STEP_LIMIT) & (now.steps < max_steps), round_from, first
+    )

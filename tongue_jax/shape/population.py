@@ -89,7 +89,8 @@ def fit_population(speakers: Sequence[Any], weights: Sequence[float] | None = No
     for _ in range(4):
         reference = reference - reference.mean(0)
         reference *= SIZE / np.sqrt(np.mean(np.sum(reference**2, axis=1)))
-        groups = [transform(np.linalg.inv(register(reference, g.mean(0), scale=True)), g) for g in groups]
+        maps = [np.linalg.inv(register(reference, group.mean(0), scale=True)) for group in groups]
+        groups = [np.asarray(transform(matrix, group)) for matrix, group in zip(maps, groups, strict=True)]
         reference = np.average([group.mean(0) for group in groups], 0, shares)
     means = np.array([group.mean(0).ravel() for group in groups])
     deviations = [

@@ -10,9 +10,11 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Float
 
-from tongue_jax.arrays import Array
+from tongue_jax.arrays import Array, pad_rows
 from tongue_jax.geometry.contours import arc_lengths
 from tongue_jax.geometry.registration import transform
+
+BATCH = 512
 
 
 def double_precision(function: Callable) -> Callable:
@@ -75,7 +77,7 @@ class EvenPredictor(eqx.Module):
     def __call__(self, landmarks: Float[Array, "landmarks 2"]) -> Float[Array, "points 2"]:
         contour = self.uneven(landmarks)
         numbers, held = np.arange(len(contour)), np.array(self.landmarks)
-        # Between landmarks, their distances along the contour are interpolated; beyond, the mean step goes on.
+        # Distances along the contour are interpolated between landmarks; beyond them, the mean step goes on.
         shares = np.stack([np.interp(numbers, held, unit) for unit in np.eye(len(held))], axis=1)
         shares[:, [0, -1]] += np.outer(numbers - np.clip(numbers, held[0], held[-1]), [-1, 1]) / np.ptp(held)
         arc = arc_lengths(contour)
@@ -92,7 +94,9 @@ AnyPredictor: TypeAlias = Predictor | MappedPredictor | EvenPredictor
 def predict(
     predictor: AnyPredictor, landmarks: Float[np.ndarray, "contours landmarks 2"]
 ) -> Float[np.ndarray, "contours points 2"]:
-    return np.asarray(_predict(predictor, landmarks))
+    """The predictor alone, for landmarks that are all present."""
+    batches = [pad_rows(landmarks[start : start + BATCH], BATCH) for start in range(0, len(landmarks), BATCH)]
+    return np.concatenate([_predict(predictor, batch) for batch in batches])[: len(landmarks)]
 
 
 @jax.jit

@@ -13,7 +13,7 @@ from jaxtyping import Float, Int
 
 from tongue_jax.arrays import Array, pad_rows
 from tongue_jax.errors import require
-from tongue_jax.shape.model import spread_rows
+from tongue_jax.shape.model import gap_patterns, padded_size, spread_rows
 from tongue_jax.shape.predictors import Predictor, affine_predictor, basis, coordinates_of, double_precision
 from tongue_jax.solvers import masked_ridge
 
@@ -63,11 +63,10 @@ def fit_rbf(
     The centres come from k-means. A width (mm) or ridge that is not given is chosen by leave-one-out
     cross-validation. `refine_steps` of Adam then move the centres and the width.
     """
-    order = np.random.default_rng(seed).permutation(len(landmarks))
-    inputs, targets = (values.reshape(len(order), -1)[order] for values in (landmarks, contours))
-    spread = float(np.sqrt(inputs.var(0).sum()))
+    order, inputs, targets = _shuffled(landmarks, contours, seed)
+    spread = float(np.sqrt(landmarks.var(0).sum()))
     require(spread > 1e-6, "The landmarks are the same in every contour. Give contours of different sounds.")
-    means = cluster_means(inputs, centres)
+    means = cluster_means(inputs[: len(order)], centres)
     groups = _groups(targets)
     widths = [width] if width else [spread * factor for factor in WIDTHS]
     width, ridge = _choose(inputs, targets, groups, means, widths, np.array([ridge]) if ridge else RIDGES)
@@ -76,11 +75,11 @@ def fit_rbf(
     bias, weights, held_out = _solve(features(inputs, means, width), targets, groups, ridge)
     require(
         np.isfinite(weights).all(),
-        f"A ridge of {ridge:g} is too small for these contours. Give a larger one, or none to have it chosen.",
+        f"A ridge of {ridge:g} is too small here. Give a larger one, or none to have it chosen.",
     )
     linear = np.zeros((inputs.shape[1], len(bias)))
     predictor = Predictor(bias, linear, means, np.full(len(means), width), weights)
-    return Fit(predictor, ridge, order[: len(held_out)], held_out.reshape(len(held_out), -1, 2))
+    return Fit(predictor, ridge, *_sampled(order, held_out))
 
 
 @double_precision
@@ -88,15 +87,24 @@ def fit_linear(
     landmarks: Float[np.ndarray, "contours landmarks 2"], contours: Float[np.ndarray, "contours points 2"]
 ) -> Fit:
     """The same ridge problem, with the landmarks themselves in place of the basis functions."""
-    order = np.random.default_rng(0).permutation(len(landmarks))
-    inputs, targets = (values.reshape(len(order), -1)[order] for values in (landmarks, contours))
+    order, inputs, targets = _shuffled(landmarks, contours, 0)
     bias, linear, held_out = _solve(inputs, targets, _groups(targets), LINEAR_RIDGE)
-    return Fit(
-        affine_predictor(bias, linear),
-        LINEAR_RIDGE,
-        order[: len(held_out)],
-        held_out.reshape(len(held_out), -1, 2),
+    return Fit(affine_predictor(bias, linear), LINEAR_RIDGE, *_sampled(order, held_out))
+
+
+def _shuffled(landmarks: np.ndarray, contours: np.ndarray, seed: int) -> tuple[np.ndarray, ...]:
+    """Flat inputs and targets in random order, padded with rows whose targets are all missing."""
+    order, size = np.random.default_rng(seed).permutation(len(landmarks)), padded_size(len(landmarks))
+    inputs, targets = (
+        pad_rows(values.reshape(len(order), -1)[order], size) for values in (landmarks, contours)
     )
+    targets[len(order) :] = np.nan
+    return order, inputs, targets
+
+
+def _sampled(order: np.ndarray, held_out: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    count = min(len(order), len(held_out))
+    return order[:count], held_out[:count].reshape(count, -1, 2)
 
 
 def cluster_means(inputs: Float[np.ndarray, "rows size"], count: int) -> Float[np.ndarray, "means size"]:
@@ -104,7 +112,8 @@ def cluster_means(inputs: Float[np.ndarray, "rows size"], count: int) -> Float[n
     if len(inputs) <= count:
         return inputs
     centred = (inputs - inputs.mean(0)).astype(np.float32)
-    return np.asarray(_lloyd(centred, spread_rows(centred, count)), float) + inputs.mean(0)
+    padded = np.resize(centred, (padded_size(len(centred)), centred.shape[1]))
+    return np.asarray(_lloyd(padded, spread_rows(centred, count)), float) + inputs.mean(0)
 
 
 @jax.jit
@@ -118,18 +127,14 @@ def _lloyd(inputs: Array, start: Array) -> Array:
 
 
 def _groups(targets: np.ndarray) -> list[_Group]:
-    points_of: dict[bytes, list[int]] = {}
-    for point, present in enumerate(np.isfinite(targets[:, ::2]).T):
-        points_of.setdefault(present.tobytes(), []).append(point)
+    patterns, pattern = gap_patterns(np.isfinite(targets[:, ::2]).T)
     groups = []
-    for points in points_of.values():
-        rows = np.flatnonzero(np.isfinite(targets[:, 2 * points[0]]))
-        # Few distinct sizes, so that few programs are compiled.
-        size = min(len(targets), -(-len(rows) // 512) * 512)
-        groups.append(
-            _Group(coordinates_of(points), pad_rows(rows, size), 1.0 * (np.arange(size) < len(rows)))
-        )
-    return groups
+    for index, present in enumerate(patterns):
+        rows = np.flatnonzero(present)
+        size = padded_size(len(rows))
+        columns = coordinates_of(np.flatnonzero(pattern == index))
+        groups.append(_Group(columns, pad_rows(rows, size), 1.0 * (np.arange(size) < len(rows))))
+    return sorted(groups, key=lambda group: group.columns[0])
 
 
 def _choose(
@@ -197,7 +202,7 @@ def _ridge(
     mean = design.mean(0)
     design = jnp.column_stack([jnp.ones(len(design)), design - mean])
     penalties = jnp.full(design.shape[1], ridge).at[0].set(0)
-    solution, precision = masked_ridge(design, targets, weights, penalties)
+    solution, precision = map(jnp.asarray, masked_ridge(design, targets, weights, penalties))
     whitened = jax.scipy.linalg.solve_triangular(
         jnp.linalg.cholesky(precision), design[:sample].T, lower=True
     )
@@ -215,7 +220,7 @@ def _refine(
     ridge: float,
     steps: int,
 ) -> tuple[np.ndarray, float]:
-    """Variable projection: with the weights at their optimum, their own change adds nothing to the gradient."""
+    """Variable projection: the weights are at their optimum, so their change adds nothing to the gradient."""
     import optax  # slow to import
 
     # The centres are measured in widths, so that one learning rate suits both.

@@ -12,8 +12,9 @@ from tongue_jax.arrays import Array, pad_rows
 from tongue_jax.errors import require
 from tongue_jax.geometry.contours import normals
 from tongue_jax.shape.checks import ShapeWarning, as_points
-from tongue_jax.shape.model import ShapeModel, error_covariances, point_blocks
+from tongue_jax.shape.model import ShapeModel, error_covariances, gap_patterns, point_blocks
 from tongue_jax.shape.predictors import (
+    BATCH,
     AnyPredictor,
     conditional_mean,
     coordinates_of,
@@ -22,7 +23,6 @@ from tongue_jax.shape.predictors import (
 )
 from tongue_jax.shape.rbf import fit_rbf
 
-BATCH = 512
 # Missing landmarks are predicted by an RBF of their own, given enough examples. With many landmarks there
 # are too many patterns of gaps for that, and the prior's linear answer is nearly as good.
 FILL_CENTRES = 200
@@ -52,11 +52,9 @@ def reconstruct(model: ShapeModel, landmarks: Any) -> Reconstruction:
         f"{','.join(map(str, model.landmarks))}. Give those, with NaN for any that is missing.",
     )
     _warn_if_strange(model, given)
-    present = np.isfinite(given[..., 0])
-    keys = np.ascontiguousarray(np.packbits(present, axis=1))
-    _, first, pattern = np.unique(keys.view(f"S{keys.shape[1]}")[:, 0], True, True)
-    errors = np.full((len(first), model.points, 2, 2), np.nan)
-    for index, seen in enumerate(present[first]):
+    patterns, pattern = gap_patterns(np.isfinite(given[..., 0]))
+    errors = np.full((len(patterns), model.points, 2, 2), np.nan)
+    for index, seen in enumerate(patterns):
         if seen.all():
             errors[index] = model.errors
         elif seen.any():
@@ -93,7 +91,7 @@ def _fill(model: ShapeModel, seen: np.ndarray, known: np.ndarray) -> tuple[np.nd
         and examples[:, seen].std(0).max() > 0.01
     ):
         fit = fit_rbf(examples[:, seen], examples[:, ~seen], centres=FILL_CENTRES)
-        filled = predict(fit.predictor, pad_rows(known, -(-len(known) // BATCH) * BATCH))[: len(known)]
+        filled = predict(fit.predictor, known)
         true, guessed = examples[fit.sample], examples[fit.sample]
         guessed[:, ~seen] -= fit.held_out
         changes = predict(model.predictor, guessed) - predict(model.predictor, true)

@@ -14,9 +14,10 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Float
 
-from tongue_jax.arrays import Array
+from tongue_jax.arrays import Array, pad_rows
 from tongue_jax.geometry.registration import transform
 from tongue_jax.shape.alignment import register_mean
+from tongue_jax.shape.model import gap_patterns, padded_size
 from tongue_jax.shape.population import Population
 from tongue_jax.shape.predictors import double_precision
 from tongue_jax.solvers import solve_positive
@@ -28,7 +29,7 @@ ROUNDS = 6
 
 
 class Speaker(NamedTuple):
-    """`doubt` is the covariance of the mean. `filled` has the contours completed, and `trust` their weights."""
+    """`doubt` is the mean's covariance. `filled` has the contours completed, and `trust` their weights."""
 
     mean: Float[Array, " size"]
     covariance: Float[Array, "size size"]
@@ -43,7 +44,7 @@ def placed(population: Population, contours: Float[np.ndarray, "contours points 
     matrix = register_mean(mean, contours)
     linear = np.kron(np.eye(len(mean)), matrix[:2, :2])
     between, within = (linear @ spread @ linear.T for spread in (population.between, population.within))
-    return Population(transform(matrix, mean).ravel(), between, within, population.postures @ linear.T)
+    return Population(np.ravel(transform(matrix, mean)), between, within, population.postures @ linear.T)
 
 
 @double_precision
@@ -52,9 +53,14 @@ def fit_speaker(
 ) -> Speaker:
     """`population` must be `placed` already."""
     # Empty rows change nothing, and few distinct sizes mean few programs to compile.
-    size = max(32, 2 ** int(np.ceil(np.log2(len(contours)))))
-    padded = np.pad(contours, ((0, size - len(contours)), (0, 0)), constant_values=np.nan)
-    found = _expectation_maximisation(padded - population.mean, population.between, population.within, rounds)
+    padding = padded_size(len(contours)) - len(contours)
+    deviations = np.pad(contours - population.mean, ((0, padding), (0, 0)), constant_values=np.nan)
+    # Contours with the same gaps share a matrix inverse.
+    patterns, pattern = gap_patterns(np.isfinite(deviations))
+    patterns = pad_rows(patterns, padded_size(len(patterns)))
+    found = _expectation_maximisation(
+        deviations, patterns, pattern, population.between, population.within, rounds
+    )
     mean, covariance, doubt, filled, trust = (np.asarray(values) for values in found)
     kept = slice(len(contours))
     return Speaker(mean + population.mean, covariance, doubt, filled[kept] + population.mean, trust[kept])
@@ -68,23 +74,26 @@ def present_precision(covariance: Float[Array, "size size"], present: Array) -> 
 
 @jax.jit
 def _expectation_maximisation(
-    deviations: Array, between: Array, within: Array, rounds: int | Array
+    deviations: Array, patterns: Array, pattern: Array, between: Array, within: Array, rounds: int | Array
 ) -> Speaker:
     present, values = jnp.isfinite(deviations), jnp.nan_to_num(deviations)
     counted = present.any(1)
     count, identity = counted.sum(), jnp.eye(len(within))
     mean_precision = solve_positive(between, identity)
 
+    def totals(weights: Array) -> Array:
+        return jax.ops.segment_sum(weights, pattern, len(patterns))
+
     def step(_: Array, now: Speaker) -> Speaker:
-        precisions = jax.vmap(present_precision, (None, 0))(now.covariance, present)
-        doubt = solve_positive(mean_precision + jnp.tensordot(now.trust, precisions, 1), identity)
-        mean = doubt @ (now.trust @ jnp.einsum("nij,nj->ni", precisions, values))
-        pulls = jnp.einsum("nij,nj->ni", precisions, values - mean)
-        distances = jnp.sum(pulls * (values - mean), axis=1) + jnp.tensordot(precisions, doubt, 2)
+        precisions = jax.vmap(present_precision, (None, 0))(now.covariance, patterns)
+        doubt = solve_positive(mean_precision + jnp.tensordot(totals(now.trust), precisions, 1), identity)
+        mean = doubt @ jnp.einsum("gij,gj->i", precisions, totals(now.trust[:, None] * values))
+        pulls = jnp.sum(precisions[pattern] * (values - mean)[:, None], axis=2)
+        distances = jnp.sum(pulls * (values - mean), axis=1) + jnp.tensordot(precisions, doubt, 2)[pattern]
         trust = counted * (TAIL_FREEDOM + present.sum(1)) / (TAIL_FREEDOM + distances)
         trust *= count / trust.sum()
-        surprise = (pulls.T * trust) @ pulls - precisions.sum(0)
-        surprise += jnp.einsum("nij,nkj->ik", trust[:, None, None] * precisions @ doubt, precisions)
+        surprise = (pulls.T * trust) @ pulls - jnp.tensordot(totals(1.0 * counted), precisions, 1)
+        surprise += jnp.einsum("gij,gkj->ik", totals(trust)[:, None, None] * precisions @ doubt, precisions)
         scatter = count * now.covariance + now.covariance @ surprise @ now.covariance
         multiple = len(within) / jnp.trace(solve_positive(now.covariance, within))
         covariance = (scatter + PRIOR_CONTOURS * multiple * within) / (count + PRIOR_CONTOURS)

@@ -89,7 +89,7 @@ def adapt_reference(
     errors[np.isnan(residuals).all((0, 2))] += UNSEEN_SD_MM**2 * np.eye(2)
     outward = np.asarray(whole.outward)
     linear = block_diag(*outward[:, :2, :2])
-    mean = transform(outward, np.asarray(reference.prior.mean).reshape(-1, 1, 2)).ravel()
+    mean = np.ravel(transform(outward, np.asarray(reference.prior.mean).reshape(-1, 1, 2)))
     prior = gaussian(mean, linear @ reference.covariance @ linear.T)
     return ShapeModel(reference.landmarks, whole, errors, prior, examples_of(inputs), method)
 
@@ -180,8 +180,8 @@ def _filled_landmarks(reference: ShapeModel, contours: np.ndarray) -> np.ndarray
     loose = gaussian(
         np.asarray(reference.prior.mean), reference.covariance + smooth_covariance(reference.points)
     )
-    filled = completed(transform(matrix, contours), loose, gaps)
-    return transform(np.linalg.inv(matrix), filled[:, reference.landmarks])
+    filled = completed(np.asarray(transform(matrix, contours)), loose, gaps)
+    return np.asarray(transform(np.linalg.inv(matrix), filled[:, reference.landmarks]))
 
 
 def _check(

@@ -143,8 +143,8 @@ def _of_model(
         return landmarks, None
     require(
         landmarks is None or tuple(sorted(landmarks)) == model.landmarks,
-        f"{path} takes the landmarks {','.join(map(str, model.landmarks))}. Leave --landmarks out, or train a "
-        "model with the others.",
+        f"{path} takes the landmarks {','.join(map(str, model.landmarks))}. Leave --landmarks out, or "
+        "train a model with the others.",
     )
     return model.landmarks, model.points
 
@@ -187,8 +187,8 @@ def _points_present(points: np.ndarray) -> tuple[int, ...]:
     present = np.flatnonzero(np.isfinite(points).any((0, 2)))
     require(
         2 <= len(present) <= POINTS / 2 and len(present) < points.shape[1],
-        f"It has {len(present)} points a frame, numbered up to {present[-1]}. Number landmarks by their places "
-        "on a contour of 24 points, such as 5, 15 and 22, or say which points to use with --landmarks.",
+        f"It has {len(present)} points a frame, numbered up to {present[-1]}. Number landmarks by their "
+        "places among 24 points, such as 5, 15 and 22, or say which points to use with --landmarks.",
     )
     return tuple(present.tolist())
 

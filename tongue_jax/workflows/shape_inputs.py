@@ -52,7 +52,7 @@ def read_shapes(
         mm = np.where((contours.confidence < options.min_confidence)[..., None], np.nan, mm)
     require(
         np.isfinite(mm).any(),
-        f"{path} has no point that is present, visible and confident. Check the file, or lower --min-confidence.",
+        f"{path} has no point that is present and visible. Check the file, or lower --min-confidence.",
     )
     if options.resample or not contours.corresponding:
         mm = _resampled(path, mm, contours.corresponding, points or POINTS)
