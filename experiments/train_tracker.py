@@ -15,7 +15,7 @@ PROVENANCE = {
 }
 
 parser = argparse.ArgumentParser(description=__doc__)
-parser.add_argument("--steps", type=int, default=30_000)
+parser.add_argument("--steps", type=int, default=36_000)
 parser.add_argument("--seed", type=int, default=0)
 parser.add_argument("--out", type=Path, default=TRACKER)
 parser.add_argument("--checkpoint", type=Path, default=Path(".checkpoint-tracker.safetensors"))

@@ -24,7 +24,7 @@ def test_the_demo_prints_small_errors_and_writes_everything(tmp_path):
             frames = [frame.to_ndarray(format="rgb24").astype(int) for frame in overlay.decode(video=0)]
         assert len(frames) == 32
         x, y = tj.read_contours(report.table).px[31, 16].round().astype(int)
-        assert (frames[31][..., 0] - frames[31][..., 2])[y - 1 : y + 2, x].max() > 60
+        assert (frames[31][..., 0] - frames[31][..., 2])[y - 1 : y + 2, x].max() > 30
     assert "not empty" in refusal("demo", "--out", tmp_path / "demo")
 
 

@@ -1,16 +1,18 @@
+import jax
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy.ndimage import map_coordinates
 
-from tongue_jax.geometry.contours import crosses_itself, even_positions, points_at
+from tongue_jax.geometry.contours import crosses_itself, even_positions, points_at, spline_through
 from tongue_jax.geometry.distances import contour_distances
 from tongue_jax.geometry.fan import Fan
 from tongue_jax.geometry.grid import Grid, fit_pose
 from tongue_jax.geometry.registration import align_on_palate, register, rigid, transform
 from tongue_jax.geometry.sampling import cubic, sample_image
 from tongue_jax.geometry.scan_lines import scan_converter
+from tongue_jax.geometry.splines import resample
 from tongue_jax.geometry.window import Window, cut_window, window_cutter
 from tongue_jax.tracking.aam.shapes import shape_vector
 
@@ -101,6 +103,13 @@ def test_even_positions_divide_an_unevenly_sampled_contour_evenly():
     contour = arc(50, points=200)[(np.linspace(0, 1, 30) ** 1.4 * 199).astype(int)]
     steps = np.linalg.norm(np.diff(points_at(contour, even_positions(contour, 12)), axis=0), axis=1)
     assert steps.std() < 0.02 * steps.mean()
+
+
+def test_the_jitted_spline_is_scipys():
+    knots = arc(50, points=11) + np.random.default_rng(0).normal(0, 2, (11, 2))
+    np.testing.assert_allclose(
+        jax.jit(spline_through, static_argnums=1)(knots, 30)[0], resample(knots, 30), atol=1e-3
+    )
 
 
 def test_a_loop_crosses_itself_and_an_arc_does_not():

@@ -155,7 +155,9 @@ def test_augmentation_moves_the_landmarks_with_the_picture():
     canvas = 200 * np.exp(-((x - spots[7, 0]) ** 2 + (y - spots[7, 1]) ** 2) / 12)
     fan = np.float32([128, 400, 10, 500, 1.2])
     example = Examples(canvas.astype(np.uint8), spots, np.ones((14, 2), np.float32), fan, np.array(True))
-    views = jax.jit(jax.vmap(lambda luck: augment(example, luck)))(Luck.draw(np.random.default_rng(0), 12))
+    views = jax.jit(jax.vmap(lambda luck: augment(example, example, luck)))(
+        Luck.draw(np.random.default_rng(0), 12)
+    )
     upright = np.flatnonzero(views.kind == 0)
     assert len(upright) > 6
     for picture, landmarks in zip(views.picture[upright], views.landmarks[upright], strict=True):

@@ -2,6 +2,7 @@
 
 import jax
 import jax.numpy as jnp
+from jax.scipy.linalg import cho_solve
 from jaxtyping import Bool, Float
 
 from tongue_jax.arrays import Array
@@ -26,6 +27,25 @@ def points_at(
 ) -> Float[Array, "count 2"]:
     """The smooth curve through the contour's points, at fractional point numbers."""
     return jax.vmap(cubic, (1, None), 1)(contour, positions)
+
+
+def spline_through(
+    knots: Float[Array, "knots 2"], count: int
+) -> tuple[Float[Array, "count 2"], Float[Array, " count"]]:
+    """Evenly spaced points on the natural cubic spline through a few knots, and their fractional numbers.
+
+    This is `splines.resample` for use under jit. Unlike `points_at`, it allows for unevenly spaced knots.
+    """
+    steps = jnp.diff(knots, axis=0)
+    gaps = jnp.maximum(jnp.linalg.norm(steps, axis=1), 1e-3)
+    system = jnp.diag(2 * (gaps[1:] + gaps[:-1])) + jnp.diag(gaps[1:-1], 1) + jnp.diag(gaps[1:-1], -1)
+    turns = jnp.diff(steps / gaps[:, None], axis=0)
+    bends = jnp.pad(cho_solve((jnp.linalg.cholesky(system), True), turns), ((1, 1), (0, 0)))
+    positions = even_positions(knots, count)
+    index = jnp.minimum(positions.astype(jnp.int32), len(gaps) - 1)
+    t = (positions - index)[:, None]
+    bulge = gaps[index, None] ** 2 * t * (t - 1) * ((2 - t) * bends[index] + (1 + t) * bends[index + 1])
+    return knots[index] + t * steps[index] + bulge, positions
 
 
 def tangents(contour: Float[Array, "points 2"]) -> Float[Array, "points 2"]:

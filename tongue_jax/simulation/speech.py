@@ -17,6 +17,8 @@ POSTURES = {
     "r": ([-31, -35, -32, -23, -12, 0, 10, 17, 23, 29, 33], [28, 39, 51, 59, 62, 64, 68, 73, 75, 74, 71]),
 }
 HYOID_MANDIBLE_TENDON = np.array([[-20.0, 19], [25, 19], [23, 27]])
+# The tip moves on its own too, and takes each landmark along by this share.
+TIP_SHARE = np.array([0, 0, 0, 0, 0, 0, 0.1, 0.35, 0.7, 0.95, 1])
 GESTURE_SECONDS = (0.07, 0.2)
 TRANSITION_SECONDS = 0.03
 
@@ -31,6 +33,7 @@ def speak(frames: int, frame_rate: float, random: np.random.Generator) -> Float[
     blends = random.dirichlet(np.full(len(POSTURES), 0.25), gestures)
     targets = np.tensordot(blends, np.stack([posture(name) for name in POSTURES]), 1)
     targets[:, :TONGUE] += gaussian_filter1d(random.normal(0, 1.8, (gestures, TONGUE, 2)), 1.5, axis=1)
+    targets[:, :TONGUE, 1] += random.normal(0, 2.5, (gestures, 1)) * TIP_SHARE
     targets[:, TONGUE] += 0.6 * (targets[:, 0] - posture("schwa")[0])
     ends = np.cumsum(random.uniform(*GESTURE_SECONDS, gestures))
     held = targets[np.searchsorted(ends, np.arange(frames) / frame_rate)]
@@ -41,7 +44,7 @@ def tap(frames: int, frame_rate: float, seconds: float, height: float) -> Float[
     """A still tongue whose tip rises by `height` mm in the middle frame: over half of that for `seconds`."""
     time = (np.arange(frames) - frames // 2) / frame_rate
     lift = np.zeros((14, 2))
-    lift[TONGUE - 5 : TONGUE, 1] = height * np.array([0.1, 0.35, 0.7, 0.95, 1])
+    lift[:TONGUE, 1] = height * TIP_SHARE
     return posture("schwa") + 0.5 ** ((2 * time / seconds) ** 2)[:, None, None] * lift
 
 

@@ -177,7 +177,7 @@ def _reflectivity(
     stretched = np.take_along_axis(texture, (0.7 * SAMPLES * depth / stretch).astype(int) % SAMPLES, 1)
     under_skin = depth - scanner.probe_radius
     tissue = (
-        scanner.tissue * stretched * (1 - 0.45 * strength * bump(beyond + 4, 3)) * np.exp(-under_skin / 110)
+        scanner.tissue * stretched * (1 - 0.45 * strength * bump(beyond + 4, 3.0)) * np.exp(-under_skin / 110)
     )
     skin = bump(under_skin - 1, 1.0) + 0.5 * bump(under_skin - 5, 0.7) + 0.3 * bump(under_skin - 10, 0.8)
     muscle = 0.5 * bump(depth - 0.62 * surface - 6 * beams[:, None], 1.0) * bump(beams - 0.15, 0.2)[:, None]

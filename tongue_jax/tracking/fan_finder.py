@@ -19,7 +19,21 @@ def find_fans(pictures: Float[np.ndarray, "frames height width"]) -> list[Fan]:
     if len(parts) != 1:
         return sorted((_fit(part)[0] for part in parts), key=lambda fan: fan.apex_x)
     whole, area = _fit(parts[0])
+    if outlined := _outlined(pictures.mean(0), parts[0]):
+        return [outlined]
     return _touching_pair(parts[0], whole, area) or [whole]
+
+
+def _outlined(
+    mean: Float[np.ndarray, "height width"], echoes: Bool[np.ndarray, "height width"]
+) -> Fan | None:
+    """A fan that stands out whole from black, where its echoes alone are too sparse to show its shape."""
+    parts, _ = ndimage.label(_without_thin_parts((mean > FLOOR_CONTRAST) & (mean < 250) | echoes))
+    lit = parts == np.bincount(parts[echoes]).argmax()
+    if lit.sum() < 1.15 * echoes.sum() or lit.mean() > 0.8:
+        return None
+    fan, area = _fit(lit)
+    return fan if fan.half_angle > 0.5 and 0.93 * area < lit.sum() < 1.05 * area else None
 
 
 def _echo_parts(pictures: Float[np.ndarray, "frames height width"]) -> list[Bool[np.ndarray, "height width"]]:
@@ -82,7 +96,7 @@ def _fit(mask: Bool[np.ndarray, "height width"]) -> tuple[Fan, float]:
     """The smallest sector around the mask, upright unless it is clearly smaller upside down."""
     upright, area = _smallest_sector(mask)
     flipped, flipped_area = _smallest_sector(mask[::-1])
-    if flipped_area > 0.9 * area:
+    if flipped_area > (0.97 if mask.sum() > 0.95 * flipped_area else 0.9) * area:
         return upright, area
     return dataclasses.replace(flipped, apex_y=len(mask) - 1 - flipped.apex_y, upright=False), flipped_area
 

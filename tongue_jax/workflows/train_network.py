@@ -24,7 +24,7 @@ from tongue_jax.workflows.trackers import Model, tracking_model
 DEFAULT_STEPS = 6000
 LEAST_FRAMES, MOST_FRAMES = 8, 50_000
 RATE, WARM_UP, DECAY_SHARE = 0.004, 100, 0.6
-SIMULATED_SHARE = 0.12
+SIMULATED_SHARE, STRENGTH = 0.12, 1.1
 # A quarter of the data sits out this share of the steps, to measure errors on what the network has not seen.
 HELD_OUT_SHARE = 0.2
 CHECKPOINT_STEPS = 500
@@ -52,7 +52,7 @@ def train_network(
         "With few labels, use `tongue-jax adapt`.",
     )
     speakers = [labelled_examples(each) for each in sets]
-    real, simulated = joined(speakers), simulated_examples(min(5 + steps // 40, 400), 4, seed)
+    real, simulated = joined(speakers), simulated_examples(min(5 + steps // 40, 500), 4, seed)
     examples, held_out = joined([real, simulated]), _held_out(speakers)
     unseen = Examples(*(array[held_out] for array in real))
     fingerprint = hashlib.sha256(real.canvases.tobytes() + real.landmarks.tobytes()).hexdigest()
@@ -74,7 +74,7 @@ def train_network(
         made_up = np.full(len(simulated.fans), SIMULATED_SHARE / len(simulated.fans))
         chances = np.concatenate([(1 - SIMULATED_SHARE) * used / used.sum(), made_up])
         rate = RATE * min((step + 1) / WARM_UP, 1, (steps - step) / (DECAY_SHARE * steps) + 0.02)
-        pace = Pace(rate, max(10 / (step + 10), 0.002), 1.0)
+        pace = Pace(rate, max(10 / (step + 10), 0.002), STRENGTH)
         state, _ = training_step(state, examples, chances, pace, seed=seed, step=step)
         if checkpoint is not None and (step + 1) % CHECKPOINT_STEPS == 0:
             save_model((step + 1, errors, jax.tree.leaves(state)), checkpoint, identity, overwrite=True)

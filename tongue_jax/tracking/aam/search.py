@@ -32,13 +32,15 @@ def global_start(model: AppearanceModel, costs: Float[Array, "lines samples"]) -
 
     modes = model.prior.modes[: placed.grid.lines] / placed.step
     lines = jnp.ones(placed.grid.lines)
-    for look in LOOK_AROUND:
-        # Expectation-maximisation: each line says where it expects the band, and the prior joins them up.
-        sigma = look * per_length
-        places = placed.places(model.prior.shape(finalists))
+
+    def refine(shapes: Array, sigma: Array) -> tuple[Array, None]:
+        """Expectation-maximisation: each line says where it expects the band, and the prior joins them up."""
+        places = placed.places(model.prior.shape(shapes))
         weights = odds * jnp.exp(-0.5 * jnp.minimum(((samples - places[..., None]) / sigma) ** 2, 60))
         expected = jnp.sum(weights * samples, -1) / weights.sum(-1)
         gain, _ = masked_ridge(modes, jnp.diag(lines), lines / sigma**2)
-        finalists = (expected - placed.places(model.prior.mean)) @ gain.T
+        return (expected - placed.places(model.prior.mean)) @ gain.T, None
+
+    finalists, _ = jax.lax.scan(refine, finalists, per_length * jnp.array(LOOK_AROUND))
     bands = jax.vmap(band_energy, (None, None, 0))(model, costs, finalists)
     return finalists[jnp.argmin(TEMPERING * bands + 0.5 * jnp.sum(finalists**2, 1))]

@@ -10,7 +10,7 @@ from jaxtyping import Float, Int
 from tongue_jax.arrays import Array
 from tongue_jax.geometry.fan import fan_mask, sector_margin
 from tongue_jax.geometry.sampling import blur_matrix, sample_image
-from tongue_jax.solvers import masked_ridge
+from tongue_jax.solvers import masked_ridge, solve_positive
 from tongue_jax.tracking.landmarks import TONGUE
 from tongue_jax.tracking.network.evidence import standardise
 from tongue_jax.tracking.network.examples import CANVAS_HEIGHT, CANVAS_WIDTH, OVERSAMPLING, Examples
@@ -20,6 +20,7 @@ MIDDLE = np.array([WIDTH - 1, HEIGHT - 1], np.float32) / 2
 CANVAS_MIDDLE = np.array([CANVAS_WIDTH - 1, CANVAS_HEIGHT - 1], np.float32) / 2
 OFFSETS = np.mgrid[:WIDTH, :HEIGHT].T.astype(np.float32) - MIDDLE
 POOL = 160
+BLENDED_SHARE = 0.5
 MIRRORED_SHARE, ERASED_SHARE, BADLY_FRAMED_SHARE = 0.08, 0.05, 0.15
 
 
@@ -91,8 +92,10 @@ def as_recorded(
     return picture, fan_mask(margin / OVERSAMPLING), in_window(example.landmarks)
 
 
-def augment(example: Examples, luck: Luck, strength: Float[Array, ""] | float = 1.0) -> View:
-    """A random view of one example. `strength` scales the changes of shape and look."""
+def augment(
+    example: Examples, partner: Examples, luck: Luck, strength: Float[Array, ""] | float = 1.0
+) -> View:
+    """A random view of one example, perhaps blended with a partner. `strength` scales the changes of shape and look."""
     dice, noise = _Dice(luck), luck.noise
     sources, landmarks = _warp(dice, example.landmarks, strength)
     picture = sample_image(example.canvases.astype(jnp.float32), sources) / 255
@@ -101,6 +104,12 @@ def augment(example: Examples, luck: Luck, strength: Float[Array, ""] | float = 
     height = _height_over_tongue(across, depth, example) / OVERSAMPLING
     inside = fan_mask(sector_margin(across, depth, example.fans[2:]) / OVERSAMPLING)
 
+    # Landmarks correspond only where people have placed them along the contour too.
+    blended = dice.chance(BLENDED_SHARE) & (example.labelled[5, 1] * partner.labelled[5, 1] == 1)
+    shift = partner.landmarks - example.landmarks
+    picture = jax.lax.cond(
+        blended, lambda: _blend(dice, picture, inside, partner, sources, landmarks, shift), lambda: picture
+    )
     erased = dice.chance(ERASED_SHARE)
     picture = jax.lax.cond(
         erased, lambda: _without_tongue(dice, picture, inside, height, noise), lambda: picture
@@ -141,6 +150,32 @@ def _warp(
     for _ in range(4):  # the bend is gentle, so its inverse is a fixed point
         found = straight - jax.vmap(sample_image, (0, None), 1)(bend, found)
     return mapped(OFFSETS, bend), found
+
+
+def _blend(
+    dice: _Dice,
+    picture: Array,
+    inside: Array,
+    partner: Examples,
+    sources: Array,
+    landmarks: Array,
+    shift: Array,
+) -> Array:
+    """A speaker who never was: patches of a partner's frame, bent so that its landmarks lie on ours."""
+
+    def nearness(places: Array, axis: int) -> Array:
+        return jnp.exp(-jnp.minimum(((places[:, None] - landmarks[:, axis]) / 28) ** 2, 20))
+
+    kernel = nearness(landmarks[:, 0], 0) * nearness(landmarks[:, 1], 1) + 0.01 * jnp.eye(len(landmarks))
+    weights = solve_positive(kernel, shift - shift.mean(0))
+    down, across = nearness(jnp.arange(HEIGHT), 1), nearness(jnp.arange(WIDTH), 0).T
+    x, y = (
+        sources[..., axis] + shift[:, axis].mean() + (down * weights[:, axis]) @ across for axis in range(2)
+    )
+    other = sample_image(partner.canvases.astype(jnp.float32), jnp.stack([x, y], -1))
+    shared = (sector_margin(x - partner.fans[0], partner.fans[1] - y, partner.fans[2:]) / 8 - 0.2).clip(0, 1)
+    other *= jnp.sum(shared * inside * picture) / (jnp.sum(shared * inside * other) + 1)
+    return picture + shared * jax.nn.sigmoid(2.5 * dice.field(3, 3)) * (other - picture)
 
 
 def _inverse(matrix: Float[Array, "2 2"]) -> Float[Array, "2 2"]:

@@ -7,7 +7,7 @@ import numpy as np
 from jaxtyping import Bool, Float
 
 from tongue_jax.arrays import Array
-from tongue_jax.geometry.contours import crosses_itself, even_positions, points_at
+from tongue_jax.geometry.contours import crosses_itself, spline_through
 from tongue_jax.geometry.sampling import cubic
 from tongue_jax.shape.prior import ShapePrior, fit_prior
 from tongue_jax.solvers import masked_ridge, solve_positive
@@ -17,6 +17,7 @@ from tongue_jax.tracking.network.evidence import Evidence, landmark_axes
 from tongue_jax.tracking.network.layers import NO_TONGUE, Network
 
 CURVE = np.linspace(0, TONGUE - 1, 3 * (TONGUE - 1) + 1, dtype=np.float32)
+CHECKED_POINTS = 40
 REFUSAL = 0.5
 # In samples of the window: the mean deviation at which quality has halved.
 HALF_QUALITY_SD = 2.0
@@ -50,7 +51,7 @@ def landmark_prior(tongues: Float[np.ndarray, "examples 11 2"]) -> ShapePrior:
 
 def is_possible(tongue: Float[Array, "11 2"]) -> Bool[Array, ""]:
     """Neither crossing itself nor doubling back."""
-    curve = points_at(tongue, CURVE)
+    curve, _ = spline_through(tongue, CHECKED_POINTS)
     steps = jnp.diff(curve, axis=0)
     return ~crosses_itself(curve) & jnp.all(jnp.sum(steps[1:] * steps[:-1], 1) > 0)
 
@@ -86,13 +87,12 @@ def conclude(
     """One frame's estimate, from its evidence and the band's `support` along CURVE."""
     tongue, sd = fuse(model.prior, evidence)
     sd = jnp.concatenate([sd, evidence.sd[TONGUE:]]) * model.calibration
-    along_curve = even_positions(points_at(tongue, CURVE), points)
-    positions = along_curve * CURVE[1]
+    contour, positions = spline_through(tongue, points)
     present = 1 - jnp.exp(evidence.classes[NO_TONGUE])
     estimate = Estimate(
-        points_at(tongue, positions),
+        contour,
         jnp.exp(cubic(jnp.log(sd[:TONGUE, 0]), positions)),
-        cubic(support, along_curve) > 1,
+        cubic(support, positions / CURVE[1]) > 1,
         present * 0.5 ** ((sd[:TONGUE, 0].mean() / HALF_QUALITY_SD) ** 2),
         jnp.concatenate([tongue, evidence.points[TONGUE:]]),
         jnp.sqrt(jnp.mean(sd**2, 1)),

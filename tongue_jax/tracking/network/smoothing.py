@@ -12,7 +12,7 @@ from tongue_jax.tracking.network.layers import NO_TONGUE
 NEIGHBOURS = 4
 SECONDS = 0.015
 # A neighbour whose landmarks lie this many deviations away shows movement, not noise.
-AGREEMENT = 0.7
+AGREEMENT = 0.4
 
 
 def smooth(evidence: Evidence, times: Float[Array, " frames"]) -> Evidence:

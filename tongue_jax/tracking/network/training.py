@@ -67,7 +67,8 @@ def loss(network: Network, view: View) -> Float[Array, ""]:
 @jax.jit
 def views_of(batch: Examples, luck: Luck, strength: Float[Array, ""] | float) -> View:
     # One at a time, each view stays in the cache: several times faster than vmap.
-    return jax.lax.map(lambda pair: augment(*pair, strength), (batch, luck))
+    partners = jax.tree.map(lambda array: jnp.roll(array, 1, 0), batch)
+    return jax.lax.map(lambda each: augment(*each, strength), (batch, partners, luck))
 
 
 @jax.jit
