@@ -10,7 +10,7 @@ from tongue_jax.pretrained import TRACKER
 
 PROVENANCE = {
     "method": "network",
-    "data": "Training split of DeepLabCut-for-Speech-Production (Wrench and Balch-Tomes 2022), and simulation",
+    "data": "Training split of DeepLabCut-for-Speech-Production (Wrench and Balch-Tomes 2022); simulation",
     "terms": "Non-commercial use only: the labels are GPL-3.0, and many images are CC BY-NC 4.0",
 }
 

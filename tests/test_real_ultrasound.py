@@ -1,4 +1,4 @@
-"""On the public recordings. The limits are looser than the benchmarks': they catch faults, and tune nothing."""
+"""On the public recordings. The limits are looser than the benchmarks': they only catch faults."""
 
 import os
 import runpy

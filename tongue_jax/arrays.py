@@ -20,11 +20,11 @@ def pad_rows(values: Shaped[np.ndarray, "rows ..."], rows: int) -> Shaped[np.nda
     return values[np.minimum(np.arange(rows), len(values) - 1)]
 
 
-def in_batches(function: Callable, *arrays: np.ndarray, size: int = BATCH) -> Any:
+def in_batches(function: Callable, *arrays: Array, size: int = BATCH) -> Any:
     """Apply a jitted function to `size` rows at a time, and join the arrays that it returns."""
     rows = len(arrays[0])
     parts = [
-        function(*(pad_rows(array[start : start + size], size) for array in arrays))
+        function(*(pad_rows(np.asarray(array)[start : start + size], size) for array in arrays))
         for start in range(0, rows, size)
     ]
     return jax.tree.map(lambda *pieces: np.concatenate(pieces)[:rows], *parts)

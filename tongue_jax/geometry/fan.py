@@ -43,7 +43,7 @@ class Fan:
     def margin(self, points: Float[np.ndarray, "*shape 2"]) -> Float[np.ndarray, "*shape"]:
         """How far inside the fan's border each point lies; negative outside."""
         across, down = points[..., 0] - self.apex_x, points[..., 1] - self.apex_y
-        return sector_margin(across, -down if self.upright else down, self.size)
+        return np.asarray(sector_margin(across, -down if self.upright else down, self.size))
 
     def outline(self) -> Float[np.ndarray, "points 2"]:
         """The border, as a closed polyline."""

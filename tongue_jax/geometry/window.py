@@ -70,7 +70,7 @@ def window_cutter(
     taps = int(np.ceil(max(abs(window.step_y), 1))) * 2
     sources = np.argsort(-down, axis=1, kind="stable")[:, :taps].astype(np.int32)
     weights = jax.device_put(
-        (sources, np.take_along_axis(down, sources, 1), across.T, np.float32(black_and_white))
+        (sources, np.take_along_axis(down, sources, 1), across.T, np.array(black_and_white, np.float32))
     )
 
     def cut(frames: list[UInt8[np.ndarray, "rows columns"]]) -> Float[np.ndarray, "frames height width"]:

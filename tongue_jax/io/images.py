@@ -15,7 +15,7 @@ IMAGE_SUFFIXES = (".png", ".jpg", ".jpeg", ".bmp", ".tif", ".tiff")
 
 
 def images_in(folder: Path) -> list[Path]:
-    """`img2` comes before `img10`. Hidden files, such as the `._` twins that macOS leaves, are passed over."""
+    """`img2` comes before `img10`. Hidden files, such as the `._` twins that macOS leaves, are skipped."""
     files = [file for file in folder.iterdir() if file.suffix.lower() in IMAGE_SUFFIXES]
     shown = sorted(file for file in files if not file.name.startswith("."))
     return natsorted(shown, key=lambda file: file.name, alg=ns.IGNORECASE)

@@ -107,7 +107,7 @@ class Video(Recording):
             raise InputError(f"{self.path} changes its frame size midway. Split it there.")
         if self._format in LUMA_FIRST:
             plane = frame.planes[0]
-            luma = np.ndarray(self._size, np.uint8, plane, strides=(plane.line_size, 1))  # type: ignore[call-overload]
+            luma = np.ndarray(self._size, np.uint8, plane, strides=(plane.line_size, 1))  # type: ignore[arg-type]
         else:
             luma = frame.to_ndarray(format="gray")
         return np.rot90(luma, self._turns) if self._turns else luma

@@ -59,7 +59,7 @@ class Scanner:
 
 
 class Simulation(NamedTuple):
-    """Frames and their truth, in pixels. `motion` takes the head's resting place to its place in each frame."""
+    """Frames and their truth, in pixels. `motion` takes the head from rest to its place in each frame."""
 
     frames: UInt8[np.ndarray, "frames height width"]
     landmarks: Float[np.ndarray, "frames 14 2"]

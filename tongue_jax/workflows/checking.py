@@ -75,8 +75,8 @@ class CheckPicture:
         panels = [
             draw_contour(picture, _in_window(recording, window, contour), visible, caption, border)
             for picture, (contour, visible, caption) in zip(
-                pictures, map(self._contours.get, numbers), strict=True
-            )  # type: ignore[misc]
+                pictures, (self._contours[number] for number in numbers), strict=True
+            )
         ]
         scale = f"{setup.mm_per_pixel:.3g} mm a pixel" if setup.mm_per_pixel else "scale unknown"
         times = np.concatenate([part[:, 0] for part in self._series])

@@ -19,6 +19,7 @@ def plan(inputs: Sequence[Path], out: Path) -> list[tuple[Path, Path]]:
             other = jobs.setdefault((folder, name.casefold()), source)
             require(
                 other.resolve() == source.resolve(),
-                f"{other} and {source} would both write {folder / name}.csv. Track them into separate folders.",
+                f"{other} and {source} would both write {folder / name}.csv. "
+                "Track them one at a time, each with its own --out.",
             )
     return [(source, folder) for (folder, _), source in jobs.items()]

@@ -66,7 +66,7 @@ def _guesses(labels: LabelledFrames, guide: NetworkModel | None) -> Float[np.nda
 def _traced(
     traces: Float[np.ndarray, "frames points 2"], guesses: Float[np.ndarray, "frames landmarks 2"]
 ) -> tuple[Float[np.ndarray, "frames landmarks 2"], Float[np.ndarray, "frames landmarks 2"]]:
-    """Move guessed landmarks onto the traces. A trace says nothing of their place along it, nor past its ends."""
+    """Move guessed landmarks onto the traces, which say nothing of places along them or past their ends."""
     given = np.full(guesses.shape, np.nan)
     for trace, guess, moved in zip(traces, guesses, given, strict=True):
         runs = [resample(trace[run], 200) for run in unbroken_runs(trace) if run.stop - run.start > 1]

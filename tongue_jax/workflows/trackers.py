@@ -125,7 +125,7 @@ class AppearanceTracker(Tracker):
         height, width = model.frame_size
         require(
             (recording.height, recording.width) == (height, width),
-            f"{recording.path} has frames of {recording.width} x {recording.height}, but the appearance model "
+            f"{recording.path} has frames of {recording.width} x {recording.height}, but the model "
             f"was trained on {width} x {height}. Train on this recording, or use the bundled model.",
         )
         self._settle(recording, survey(recording, options.fan, options.region), model.window, options)

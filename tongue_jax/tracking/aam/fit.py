@@ -78,7 +78,7 @@ def fit_frame(
 
     modes = len(memory.parameters)
     pose = pose if interval is None else pose + drift * found[modes:]
-    return Memory(found[:modes], pose, ~visible.any()), unless_empty(estimate, visible.any())
+    return Memory(found[:modes], pose, ~jnp.any(visible)), unless_empty(estimate, jnp.any(visible))
 
 
 def _with_pose_modes(model: AppearanceModel, near: Float[Array, " modes"], drift: float) -> AppearanceModel:

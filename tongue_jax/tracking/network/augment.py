@@ -95,7 +95,7 @@ def as_recorded(
 def augment(
     example: Examples, partner: Examples, luck: Luck, strength: Float[Array, ""] | float = 1.0
 ) -> View:
-    """A random view of one example, perhaps blended with a partner. `strength` scales the changes of shape and look."""
+    """A random view of an example, perhaps blended with a partner. `strength` scales the changes."""
     dice, noise = _Dice(luck), luck.noise
     sources, landmarks = _warp(dice, example.landmarks, strength)
     picture = sample_image(example.canvases.astype(jnp.float32), sources) / 255

@@ -64,7 +64,7 @@ def make_examples(
         np.asarray(transform(to_canvas, landmarks), np.float32),
         labelled.astype(np.float32),
         fans.astype(np.float32),
-        labelled.any((1, 2)),
+        np.asarray(labelled.any((1, 2))),
     )
 
 

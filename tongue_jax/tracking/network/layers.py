@@ -27,12 +27,9 @@ class Layer(eqx.Module):
         return values @ self.weights + self.bias
 
     def convolve(self, maps: Float[Array, "rows columns channels"]) -> Float[Array, "rows columns outputs"]:
-        kernel = self.weights.reshape(3, 3, maps.shape[-1], -1)
+        images, kernel = jnp.expand_dims(maps, 0), jnp.reshape(self.weights, (3, 3, maps.shape[-1], -1))
         layout = ("NHWC", "HWIO", "NHWC")
-        return (
-            jax.lax.conv_general_dilated(maps[None], kernel, (1, 1), "SAME", None, None, layout)[0]
-            + self.bias
-        )
+        return jax.lax.conv_general_dilated(images, kernel, (1, 1), "SAME", None, None, layout)[0] + self.bias
 
 
 def _folded(maps: Float[Array, "rows columns *channels"], size: int) -> Float[Array, "fewer narrower deeper"]:

@@ -17,7 +17,7 @@ from tongue_jax.tracking.network.examples import Examples
 from tongue_jax.tracking.network.layers import CELL, Network
 
 # Error across the contour is what users see. Along it, only the ends show, and labels disagree most.
-ACROSS_ALONG = np.tile(np.float32([1, 0.2]), (len(LANDMARKS), 1))
+ACROSS_ALONG = np.tile(np.array([1, 0.2], np.float32), (len(LANDMARKS), 1))
 ACROSS_ALONG[[0, TONGUE - 1], 1] = 0.35
 ACROSS_ALONG[TONGUE:] = 0.12
 OPTIMISER = optax.chain(
@@ -68,7 +68,7 @@ def loss(network: Network, view: View) -> Float[Array, ""]:
 def views_of(batch: Examples, luck: Luck, strength: Float[Array, ""] | float) -> View:
     # One at a time, each view stays in the cache: several times faster than vmap.
     partners = jax.tree.map(lambda array: jnp.roll(array, 1, 0), batch)
-    return jax.lax.map(lambda each: augment(*each, strength), (batch, partners, luck))
+    return jax.lax.map(lambda each: augment(each[0], each[1], each[2], strength), (batch, partners, luck))
 
 
 @jax.jit
