@@ -87,7 +87,8 @@ def left_out_pellets() -> dict:
         curves = {
             "lost_in_these_frames": reconstruct(model, np.where(kept[:, None], second, np.nan)).contours,
             "never_seen": reconstruct(unaware, second[:, kept]).contours,
-            "spline": np.array([extended(pellets) for pellets in second[:, kept]]),
+            "spline": second[:, kept],
+            "spline_run_on": np.array([extended(pellets) for pellets in second[:, kept]]),
         }
         results[name] = {key: distance_to_curve(second[:, lost], curve) for key, curve in curves.items()}
     return results

@@ -29,10 +29,10 @@ def compare(found: np.ndarray, true: np.ndarray, contours: np.ndarray) -> dict:
     }
 
 
-def planted() -> dict:
+def planted(count: int) -> dict:
     pool, test = qin()
     reference, truth = train_shape_model(pool, LANDMARKS), transform(PLANTED, test[600:])
-    contours = draw(transform(PLANTED, test[:600]), 30, 0.6, 0)
+    contours = draw(transform(PLANTED, test[:600]), count, 0.6, 0)
     model = adapt_reference(reference, contours, method="global", regulariser=0.0)
     return compare(model.predictor.outward[0], PLANTED, test) | {
         "contour_error_mm": mean_error(reconstruct(model, truth[:, LANDMARKS]).contours, truth)
@@ -92,7 +92,7 @@ if __name__ == "__main__":
     settings = options(__doc__)
     cases = [(0.5, 30)] if settings.quick else [(0.0, 500), (0.5, 30), (0.5, 500), (0.8, 500)]
     results = {
-        "planted_affine": planted(),
+        "planted_affine": {count: planted(count) for count in (30, 600)},
         "it07": real_shift(),
         "cut_ends": {
             f"{share:.0%} of ends, {count} contours": cut_ends(share, count) for share, count in cases

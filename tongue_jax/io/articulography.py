@@ -66,18 +66,25 @@ def find_articulography(
             f"{path} does not say which way the head faced. Name the axes towards the lips and upwards, "
             "such as --axes=-y,x, and the tongue's sensors with --sensors."
         )
-    live = {name: track for name, track in found.tracks.items() if np.isfinite(track).any()}
-    names = [str(name).strip().lower() for name in sensors] if sensors else _tongue_names(path, live, axes)
+    live = [name for name, track in found.tracks.items() if np.isfinite(track).all(1).any()]
+    names = (
+        [str(name).strip().lower() for name in sensors]
+        if sensors
+        else _tongue_names(path, found.tracks, axes)
+    )
+    working = [name for name in names if name in live]
     require(
-        len(set(names)) == len(names) >= 2 and set(names) <= set(live),
+        len(set(names)) == len(names) and set(names) <= set(found.tracks) and len(working) >= 2,
         f"{path} has data from the sensors {', '.join(live) or '(none)'}. Name two or more of them with "
         "--sensors, from the back of the tongue to its tip.",
     )
-    tongue = np.stack([_midsagittal(path, live[name], axes) for name in names], axis=1)
-    forward, up = np.nanmedian(tongue[:, -1], axis=0) - np.nanmedian(tongue[:, 0], axis=0)
+    tongue = np.stack([_midsagittal(path, found.tracks[name], axes) for name in names], axis=1)
+    forward, up = np.ravel(
+        np.diff(np.nanmedian(tongue[:, [names.index(working[end]) for end in (0, -1)]], axis=0), axis=0)
+    )
     require(
         forward > abs(up) / 2,
-        f"In {path}, sensor {names[-1]} is not in front of sensor {names[0]} along the axes {axes}. List "
+        f"In {path}, sensor {working[-1]} is not in front of sensor {working[0]} along the axes {axes}. List "
         "--sensors from the back to the tip, or name the forward and upward axes, such as --axes=-x,z.",
     )
     trace = None if found.palate is None else _midsagittal(path, found.palate, axes)
@@ -125,6 +132,8 @@ def _read_sensors(path: Path) -> Sensors | None:
 def _tongue_names(path: Path, tracks: dict[str, np.ndarray], axes: str) -> list[str]:
     """The tip's sensor is known by its name; the others are ordered by their distance from it."""
     names = [name for name in TONGUE_NAMES if name in tracks]
+    if not all(np.isfinite(tracks[name]).all(1).any() for name in names):
+        return names
     places = {name: np.nanmedian(_midsagittal(path, tracks[name], axes), axis=0) for name in names}
     return sorted(names, key=lambda name: -np.linalg.norm(places[name] - places[names[-1]]))
 

@@ -21,7 +21,14 @@ def read_text(path: Path) -> str:
     """The file's text, with lines that end in a line feed."""
     require_file(path)
     require(path.stat().st_size <= MAX_TEXT_BYTES, f"{path} is over the limit of 8 GB for text. Split it.")
-    decoded = charset_normalizer.from_path(path).best()
+    content = path.read_bytes()
+    try:
+        # Detection alone can take a few accented letters of valid UTF-8 for Korean.
+        decoded: object = content.decode()
+    except UnicodeDecodeError:
+        decoded = None
+    if decoded is None or b"\0" in content:
+        decoded = charset_normalizer.from_bytes(content).best()
     require(decoded, f"{path} is not a text file. Check that it is the file you meant, or save it as CSV.")
     return str(decoded).removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
 

@@ -1,0 +1,133 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy.io import savemat
+
+import tongue_jax as tj
+from tongue_jax.io.table import long_table, write_rows
+
+TABLE = "frame,point,x_mm,y_mm\n3,0,1.5,-2.25\n3,2,3.5,4.0\n7,0,5.0,6.0\n7,1,,\n"
+EXPECTED = [[[1.5, -2.25], [np.nan] * 2, [3.5, 4]], [[5, 6], [np.nan] * 2, [np.nan] * 2]]
+ANGLES = np.linspace(0.8, -0.8, 42)
+FAN = np.round(50 * np.c_[np.sin(ANGLES), np.cos(ANGLES)], 4)
+SAVED = {
+    "plain": lambda text: text.encode(),
+    "decimal commas": lambda text: text.replace(",", ";").replace(".", ",").encode(),
+    "title and empty rows": lambda text: ("My tongue\n\n" + text.replace("\n", "\n\n")).encode(),
+    "upper case, CRLF and BOM": lambda text: text.upper().replace("\n", "\r\n").encode("utf-8-sig"),
+    "UTF-16 with tabs": lambda text: text.replace(",", "\t").encode("utf-16"),
+}
+
+
+def read(tmp_path, content):
+    path = tmp_path / "contours.txt"
+    path.write_bytes(content if isinstance(content, bytes) else content.encode())
+    return tj.read_contours(path)
+
+
+def row(*cells):
+    return "\t".join(str(value) for cell in cells for value in np.ravel(cell)) + "\n"
+
+
+@pytest.mark.parametrize("saved", SAVED)
+def test_a_table_reads_the_same_however_it_was_saved(tmp_path, saved):
+    found = read(tmp_path, SAVED[saved](TABLE))
+    np.testing.assert_array_equal(found.mm, EXPECTED)
+    assert found.frames.tolist() == [3, 7]
+
+
+@given(st.text("=+-@' ,;\"aé1", min_size=1).filter(lambda name: name == name.strip()))
+def test_names_survive_a_table_and_never_become_formulas(tmp_path, name):
+    with (tmp_path / "table.csv").open("wb") as file:
+        per_point = {"x_mm": np.ones((1, 2)), "y_mm": np.ones((1, 2))}
+        write_rows(file, long_table({"recording": np.array([name]), "frame": np.zeros(1, int)}, per_point))
+    assert (tmp_path / "table.csv").read_text("utf-8").splitlines()[1].lstrip('"')[0] not in "=+-@"
+    assert tj.read_contours(tmp_path / "table.csv").columns["recording"].tolist() == [name]
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        (TABLE.replace("3.5", "3.5mm"), "line 3: '3.5mm' is not a number"),
+        (TABLE + "3,0,1,1\n", "line 6: this frame and point came before"),
+        (TABLE.replace("3,2", "3,-2"), "line 3: frame and point"),
+        (TABLE.replace("3,2", "3,999999"), "limit"),
+        (TABLE.replace("point", "knot"), "no column called point"),
+        (TABLE.replace(".", ","), "decimal commas"),
+        (TABLE[:22], "no rows"),
+        ("a shopping list\n", "not a file of contours"),
+    ],
+)
+def test_a_bad_table_is_explained(tmp_path, text, message):
+    with pytest.raises(tj.InputError, match=message):
+        read(tmp_path, text)
+
+
+LEADING = ["s1", "0.25", "29/11/2016 15:10:47", "pata"]
+NAMES = ["Client family name", "Time of sample in recording", "Date Time of recording", "Prompt"]
+POLAR = [f'{kind} values of spline "Tongue"' for kind in ("R mm", "Angle", "Confidence")]
+EXPORTS = {
+    "no header": row(LEADING, FAN),
+    "a name a column": row(NAMES, [[f"X{n} Tongue", f"Y{n} Tongue"] for n in range(42)]) + row(LEADING, FAN),
+    "a name a block": row(NAMES, 'X,Y values of spline "Tongue"') + row(LEADING, FAN),
+    "polar": row(NAMES, POLAR) + row(LEADING, np.full(42, 50.0), ANGLES.round(6), np.arange(42)),
+    "polar, no header": row(LEADING, np.full(42, 50.0), ANGLES.round(6), np.arange(42)),
+}
+
+
+@pytest.mark.parametrize("kind", EXPORTS)
+@pytest.mark.parametrize("mark", ".,")
+def test_aaa_splines_run_from_the_root(tmp_path, kind, mark):
+    found = read(tmp_path, EXPORTS[kind].replace(".", mark))
+    np.testing.assert_allclose(found.mm[0], FAN[::-1], atol=1e-3)
+    assert not found.corresponding
+    assert [found.columns[name][0] for name in ("speaker", "time", "prompt")] == ["s1", 0.25, "pata"]
+    if "polar" in kind:
+        assert found.confidence[0, 0] == 0.41
+
+
+def test_an_aaa_export_that_is_cut_off_is_refused(tmp_path):
+    with pytest.raises(tj.InputError, match="cut off"):
+        read(tmp_path, (EXPORTS["no header"] * 3)[:-200])
+
+
+def test_getcontours_frames_are_sorted_and_counted_from_zero(tmp_path):
+    records = [(np.full((3, 2), 5.0), 9, 0.3), (np.zeros((0, 0)), 4, 0.1), (np.full((2, 2), 2.0), 2, 0.05)]
+    savemat(
+        tmp_path / "a.mat", {"clip": np.array(records, [(name, object) for name in ("XY", "FRAME", "TIME")])}
+    )
+    found = tj.read_contours(tmp_path / "a.mat")
+    assert found.frames.tolist() == [1, 8]
+    np.testing.assert_array_equal(found.px[..., 0], [[1, 1, np.nan], [4, 4, 4]])
+
+
+def test_a_matlab_file_of_something_else_is_explained(tmp_path):
+    savemat(tmp_path / "a.mat", {"Y": "text"})
+    (tmp_path / "b.mat").write_text("not MATLAB")
+    for name, message in (("a.mat", "holds no contours"), ("b.mat", "damaged")):
+        with pytest.raises(tj.InputError, match=message):
+            tj.read_contours(tmp_path / name)
+
+
+@pytest.mark.parametrize(
+    ("name", "shape", "tip"),
+    [
+        ("coretta-2018/data-raw/datasets/ultrasound/it07-tongue-cart.tsv", (318, 42, 2), [33.2891, -8.3712]),
+        ("format-samples/rticulate/it02-2.tsv", None, [38.509, -20.8337]),
+        ("format-samples/rticulate/it02.tsv", None, [31.2981, 10.6696]),
+        ("format-samples/rticulate/it01-dlc.tsv", None, [101.7845, 65.4124]),
+        ("satkit/recorded_data/spline_test_token2/File156_splines.csv", (183, 42, 2), [68.694, 28.494]),
+    ],
+)
+def test_real_aaa_exports(data, name, shape, tip):
+    found = tj.read_contours(data / name).mm
+    np.testing.assert_allclose(found[0, -1], tip, atol=0.02)
+    assert shape in (None, found.shape)
+
+
+def test_real_matlab_files(data):
+    traced = tj.read_contours(data / "deepedge-clips/Examples/test_Telemed_MC42R20.mat")
+    assert (np.diff(traced.frames) > 0).all() and np.nanmin(traced.px) > 0
+    root, middle, tip = tj.read_contours(data / "qin-2010/dat/tongue.mat").mm.mean(0)[[0, 12, 23]]
+    assert root[0] < middle[0] < tip[0] and root[1] < tip[1] < middle[1]
