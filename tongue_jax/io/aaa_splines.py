@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import polars as pl
+from natsort import natsorted
 
 from tongue_jax.errors import InputError, require
 from tongue_jax.io.contour_set import ContourSet
@@ -58,7 +59,9 @@ def read_aaa(path: Path, text: str) -> ContourSet:
 
     def block(letter: str) -> np.ndarray:
         pattern = rf"{letter}\d+ {re.escape(spline)}"
-        return numbers(path, rows, [column_of[name] for name in names if re.fullmatch(pattern, name)])
+        return numbers(
+            path, rows, [column_of[name] for name in natsorted(names) if re.fullmatch(pattern, name)]
+        )
 
     if f"r0 {spline}" in names:
         require(f"a0 {spline}" in names, f"{path} has radii but no angles. Export it again with both.")
@@ -104,9 +107,9 @@ def _expand(header: list[str]) -> list[str]:
 def _infer_header(path: Path, rows: pl.DataFrame) -> list[str]:
     """The spline is the last block of numbers. Its kind shows in the numbers themselves."""
     cells = rows.drop(LINE).head(500)
-    is_number = pl.all().str.contains(r"^[-+\u2212]?\d+([.,]\d*)?$") | pl.all().str.to_lowercase().is_in(
-        MISSING
-    )
+    is_number = pl.all().str.contains(
+        r"^[-+\u2212]?\d+([.,]\d*)?([eE][-+]?\d+)?$"
+    ) | pl.all().str.to_lowercase().is_in(MISSING)
     numeric = cells.select(is_number.mean() > 0.5).row(0)
     leading = max((index + 1 for index, flag in enumerate(numeric) if not flag), default=0)
     values = numbers(path, rows.head(500), cells.columns[leading:])

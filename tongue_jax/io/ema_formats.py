@@ -55,6 +55,10 @@ class Sensors(NamedTuple):
 def read_txy(path: Path) -> Sensors:
     """Microseconds, then x and y of eight pellets in micrometres."""
     values = read_matrix(path, read_text(path), 1 + 2 * len(PELLETS))
+    require(
+        not (values[:, 1:] % 1 > 0).any(),
+        f"{path} has fractions in place of whole micrometres. Save it without thousands separators.",
+    )
     places = np.where(values[:, 1:] == PELLET_MISSING, np.nan, values[:, 1:] / 1000)
     return Sensors(_pellets(places), values[:, 0] / 1e6, "x,y", 0.001)
 

@@ -70,11 +70,16 @@ def split_cells(path: Path, text: str, start: int, separator: str) -> pl.DataFra
             "numbers have decimal commas, save it with semicolons or tabs between the cells."
         ) from error
     first_line = text.count("\n", 0, start) + 1
-    return (
+    rows = (
         cells.select(pl.all().str.strip_chars().fill_null(""))
         .with_columns((pl.int_range(pl.len()) + first_line).alias(LINE))
         .filter(pl.any_horizontal(pl.exclude(LINE) != ""))
     )
+    require(
+        len(rows) < 2 or rows[-1, 0].lower() != "total" or rows[-2, 0].lower() == "total",
+        f"{path}, line {rows[LINE].last()!s}: a row of totals is not a measurement. Remove it.",
+    )
+    return rows
 
 
 def read_columns(path: Path, text: str, header_word: str) -> pl.DataFrame:
@@ -106,13 +111,16 @@ def numbers(path: Path, rows: pl.DataFrame, columns: list[str]) -> Float[np.ndar
 
 def read_matrix(path: Path, text: str, width: int | None = None) -> Float[np.ndarray, "rows columns"]:
     """Bare numbers, `width` to a row if that is given. Spaces separate them, if nothing else does."""
-    count = width or 2
+    # Half a row is enough, so that a first row with a bad cell is reported and not taken for a title.
+    count = max(2, (width or 0) // 2)
     # Two numbers with decimal commas, between spaces, would pass for four between commas.
     if re.search(r"(?m)^ *[-+]?\d+(,\d+)? +[-+]?\d", text[:100_000]) or not find_numbers(text, count):
         text = re.sub(r"[ \t]+", "\t", re.sub(r"(?m)^[ \t]+|[ \t]+$", "", text))
     found = find_numbers(text, count)
     if found is None:
-        raise InputError(f"{path} has no row of {count} numbers. Check that it is the file you meant.")
+        raise InputError(
+            f"{path} has no row of {width or count} numbers. Check that it is the file you meant."
+        )
     rows = without_empty_margins(split_cells(path, text, *found))
     require(
         width in (None, rows.width - 1),

@@ -12,7 +12,14 @@ from tongue_jax.geometry.registration import transform
 from tongue_jax.shape.alignment import register_mean
 from tongue_jax.shape.checks import ShapeWarning, checked_contours
 from tongue_jax.shape.imputation import Missing, completed, impute, smooth_covariance
-from tongue_jax.shape.model import ShapeModel, error_covariances, examples_of, gaussian, spread_rows
+from tongue_jax.shape.model import (
+    ShapeModel,
+    error_covariances,
+    examples_of,
+    gaussian,
+    padded_size,
+    spread_rows,
+)
 from tongue_jax.shape.objectives import MAX_STEPS, Evidence, fit_maps, global_objective, local_objective
 from tongue_jax.shape.predictors import MappedPredictor, Predictor, double_precision, predict
 from tongue_jax.solvers import Method, Status
@@ -63,10 +70,13 @@ def adapt_reference(
     inputs = _filled_landmarks(reference, sample)
     folds = 0 if landmarks_only or len(sample) == 1 else min(FOLDS, len(sample))
     held = np.arange(len(sample)) % max(folds, 1) == np.arange(-1, folds)[:, None]
-    draws = np.where(held[..., None, None], np.nan, sample)
+    # Empty contours change nothing, and few distinct sizes mean few programs to compile.
+    size = padded_size(len(sample))
+    draws = np.full((len(held), size, *sample.shape[1:]), np.nan)
+    draws[:, : len(sample)] = np.where(held[..., None, None], np.nan, sample)
     maps = fit_adaptations(
         reference,
-        np.broadcast_to(inputs, (len(draws), *inputs.shape)),
+        np.resize(inputs, (size, *inputs.shape[1:]))[None].repeat(len(draws), axis=0),
         draws,
         method=method,
         regulariser=regulariser,
