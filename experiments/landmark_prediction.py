@@ -27,7 +27,7 @@ def predictors(landmarks: tuple) -> dict:
     return {
         "spline": error(pool, landmarks, method="spline"),
         "linear": error(pool, landmarks, method="linear"),
-        "rbf, authors' settings": error(pool, landmarks, width=55.0, ridge=1e-4),
+        "rbf, authors' settings": error(pool, landmarks, centres=500, width=55.0, ridge=1e-4),
         "rbf": score(train_shape_model(pool, landmarks)),
         "rbf, 60% missing": score(train_shape_model(draw(pool, len(pool), 0.6, 0, landmarks), landmarks)),
         "rbf, 60% missing, landmarks too": error(draw(pool, len(pool), 0.6, 0, ()), landmarks),

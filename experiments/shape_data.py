@@ -148,7 +148,7 @@ def draw(
 @functools.cache
 def reference_model(landmarks: tuple[int, ...] = LANDMARKS, ridge: float = 1e-4) -> ShapeModel:
     """Qin's speaker, with the authors' settings."""
-    return train_shape_model(qin().pool, landmarks, width=55.0, ridge=ridge)
+    return train_shape_model(qin().pool, landmarks, centres=500, width=55.0, ridge=ridge)
 
 
 def write_table(path: Path, contours: np.ndarray, points: Any = range(POINTS)) -> None:

@@ -42,7 +42,9 @@ def adaptation(cases: list[tuple], ridge: float, treatment: str = "direct", **se
 def retraining(cases: list[tuple]) -> float:
     """Training refuses a point that no contour has. Here the spline supplies it."""
     filled = [np.where(np.isnan(rows).all(0), impute(rows, "spline"), rows) for rows, _ in cases]
-    return score([train_shape_model(contours, LANDMARKS).predictor for contours in filled], cases)
+    return score(
+        [train_shape_model(contours, LANDMARKS, centres=500).predictor for contours in filled], cases
+    )
 
 
 def tuned(method: str, count: int) -> dict:

@@ -62,7 +62,7 @@ class TrainOptions:
 
     method: Literal["rbf", "linear", "spline"] = "rbf"
     missing: Literal["direct", "mean", "spline"] = "direct"
-    centres: int = 500
+    centres: int = 300
     width: float | None = None
     ridge: float | None = None
     refine_steps: int = 0
