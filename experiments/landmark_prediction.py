@@ -4,7 +4,7 @@ The rows are shuffled video frames, so neighbouring frames fall on both sides of
 """
 
 import numpy as np
-from shape_data import LANDMARKS, RUNS, coverage, draw, mean_error, options, qin, save
+from shape_data import LANDMARKS, coverage, draw, mean_error, options, qin, save
 
 from tongue_jax import ShapeModel, best_landmarks, bundled_population, reconstruct, train_shape_model
 
@@ -69,7 +69,7 @@ if __name__ == "__main__":
     sets = [LANDMARKS] if settings.quick else [LANDMARKS, FOUR, FIVE]
     results = {"predictors": {landmarks: predictors(landmarks) for landmarks in sets}}
     if not settings.quick:
-        results["missing_points"] = {pattern: treatments(pattern) for pattern in (0.6, *RUNS)}
+        results["missing_points"] = {pattern: treatments(pattern) for pattern in (0.6, "runs")}
         results["lost_landmark"] = lost_landmarks()
         results["placement"] = {count: placements(count) for count in (3, 4)}
     save(results, settings.out / "landmark_prediction.json")

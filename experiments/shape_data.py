@@ -134,10 +134,15 @@ def population_without(left_out: str | None = None, dlc_weight: float = DLC_WEIG
 def draw(
     pool: np.ndarray, count: int, missing: float | str, seed: Any, spare: tuple = LANDMARKS
 ) -> np.ndarray:
-    """`count` contours, with a share of their points removed at random, or the run of that name."""
+    """`count` contours, with a share of their points removed at random, or the run of that name.
+
+    With "runs", each contour loses one of the three.
+    """
     rng = np.random.default_rng(seed)
     contours = pool[rng.choice(len(pool), count, replace=False)]
-    if isinstance(missing, str):
+    if missing == "runs":
+        removed = np.arange(POINTS) // 8 == rng.integers(0, 3, (count, 1))
+    elif isinstance(missing, str):
         removed = np.tile(np.isin(np.arange(POINTS), RUNS[missing]), (count, 1))
     else:
         removed = rng.random(contours.shape[:2]) < missing

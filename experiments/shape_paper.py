@@ -75,7 +75,7 @@ if __name__ == "__main__":
                 treatment: adaptation(problems(30, missing), treatment=treatment, **local)
                 for treatment in ("direct", "spline", "mean")
             }
-            for missing in (0.6, *RUNS)
+            for missing in (0.6, *RUNS, "runs")
         },
     }
     save(results, settings.out / "shape_paper.json")

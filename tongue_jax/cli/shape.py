@@ -128,7 +128,7 @@ def reconstruct(
     frames, points = found.sd.shape
     empty = frames - int((found.sd[:, 0] >= 0).sum())
     print(
-        f"Wrote {out}: {frames:,} frames of {points} points"
+        f"Wrote {out}: {frames:,} frame{'s' * (frames != 1)} of {points} points"
         + f", {empty:,} of them without a landmark" * bool(empty)
         + "."
     )

@@ -32,6 +32,7 @@ CLASSES = {
     "Window": "geometry.window",
     "PlacedGrid": "tracking.aam.profiles",
     "AamSettings": "tracking.aam.settings",
+    "Appearance": "tracking.aam.model",
     "AppearanceModel": "tracking.aam.model",
     "TextureModel": "tracking.aam.texture",
     "BandModel": "tracking.aam.band",

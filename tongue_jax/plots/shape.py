@@ -19,7 +19,7 @@ BAND = 1.645
 
 
 class ContourPlot:
-    """A sample of the contours in grey, and one frame's contour with its landmarks and its 90% band."""
+    """A sample of the contours in grey, and one frame, at first a typical one, with its landmarks and its 90% band."""
 
     def __init__(
         self,
@@ -47,7 +47,9 @@ class ContourPlot:
         (self.dots,) = axes.plot([], [], "o", color=LANDMARK, label="landmarks", zorder=3)
         self.clock = axes.text(0.02, 0.94, "", transform=axes.transAxes)
         self.figure.legend(loc="lower center", ncols=4, frameon=False)
-        self.show(int(drawn[np.argmin(found.sd[drawn].mean(1).round(1))]))
+        fullest = drawn[(counts := np.isfinite(landmarks[drawn]).sum((1, 2))) == counts.max()]
+        oddness = np.abs(found.contours[fullest] - np.median(sample, axis=0)).sum((1, 2))
+        self.show(int(fullest[np.argmin(oddness)]))
 
     def show(self, frame: int, caption: str = "") -> list[Any]:
         contour = self.found.contours[frame]

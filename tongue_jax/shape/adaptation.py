@@ -13,7 +13,7 @@ from jaxtyping import Float
 from scipy.spatial.distance import cdist
 
 from tongue_jax.arrays import Array
-from tongue_jax.shape.checks import checked_contours, checked_landmarks
+from tongue_jax.shape.checks import checked_contours, checked_landmarks, require_apart
 from tongue_jax.shape.model import (
     LEAST_VARIANCE,
     REGION_90,
@@ -56,6 +56,7 @@ def adapt_population(population: Population, contours: Any, landmarks: Sequence[
     given = checked_contours(contours, 1)
     chosen = checked_landmarks(landmarks, given.shape[1])
     sample = evidence_sample(given)
+    require_apart(sample, chosen)
     prior = placed(population.at(point_positions(given)), sample)
     flat, inputs = sample.reshape(len(sample), -1), coordinates_of(chosen)
     # A first fit finds the speaker's mean, on which the movements depend, and any missing landmarks.

@@ -1,5 +1,6 @@
 """What contours and landmark numbers must satisfy before a model is fitted to them."""
 
+import itertools
 from collections.abc import Sequence
 from typing import Any
 
@@ -64,3 +65,13 @@ def checked_landmarks(landmarks: Sequence[int] | np.ndarray, points: int) -> tup
     require(len(set(landmarks)) == len(landmarks), f"The landmarks {listed} repeat a point. Name each once.")
     require(len(landmarks) >= 2, "One landmark cannot place a contour. Name at least two, such as 5,15,22.")
     return tuple(sorted(int(number) for number in landmarks))
+
+
+def require_apart(contours: np.ndarray, landmarks: tuple[int, ...]) -> None:
+    """No tongue can be bent so that two of its points always meet."""
+    for first, second in itertools.combinations(landmarks, 2):
+        gaps = np.abs(contours[:, first] - contours[:, second]).max(1)
+        require(
+            np.isnan(gaps).all() or np.nanmax(gaps) > 0,
+            f"The landmarks {first} and {second} coincide in every contour. Correct them, or leave one out.",
+        )

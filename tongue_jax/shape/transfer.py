@@ -10,7 +10,7 @@ from scipy.linalg import block_diag
 from tongue_jax.errors import require
 from tongue_jax.geometry.registration import transform
 from tongue_jax.shape.alignment import register_mean
-from tongue_jax.shape.checks import ShapeWarning, checked_contours
+from tongue_jax.shape.checks import ShapeWarning, checked_contours, require_apart
 from tongue_jax.shape.imputation import Missing, completed, impute, smooth_covariance
 from tongue_jax.shape.model import (
     ShapeModel,
@@ -61,6 +61,7 @@ def adapt_reference(
     given = checked_contours(contours, 1)
     _check(reference, given, method, regulariser, max_steps)
     sample = spread_rows(impute(given, missing), MAX_CONTOURS)
+    require_apart(sample, reference.landmarks)
     landmarks_only = np.isnan(np.delete(sample, reference.landmarks, axis=1)).all()
     if landmarks_only:
         method, regulariser = (
@@ -200,7 +201,7 @@ def _check(
     require(method in ("local", "global"), f"Unknown adaptation {method!r}: use local or global.")
     require(
         isinstance(reference.predictor, Predictor),
-        "The reference model was itself adapted by affine maps. Start from the model that it came from.",
+        "The reference model was itself adapted. Give one from `shape train`, or no model.",
     )
     require(
         contours.shape[1] == reference.points,
