@@ -16,10 +16,11 @@ from tongue_jax.tracking.aam.texture import fit_texture
 from tongue_jax.tracking.speckle import speckle_filter
 
 
-def test_the_gradient_of_the_energy_is_equation_3(appearance_model, speech):
-    settings = dataclasses.replace(appearance_model.placed.settings, texture_weight=1.0)
-    placed = dataclasses.replace(appearance_model.placed, settings=settings)
-    model, texture = dataclasses.replace(appearance_model, placed=placed), appearance_model.texture
+def test_the_gradient_of_the_energy_is_equation_3(appearance_model):
+    trained = appearance_model.appearance
+    settings = dataclasses.replace(trained.placed.settings, texture_weight=1.0)
+    placed = dataclasses.replace(trained.placed, settings=settings)
+    model, texture = dataclasses.replace(trained, placed=placed), trained.texture
     # Parabolas, so that the image and its derivative along each line are known exactly.
     random = np.random.default_rng(0)
     level, slope, bend = random.normal(size=(3, 30, 1)) * np.array([1, 0.05, 0.002])[:, None, None]
@@ -80,7 +81,7 @@ def test_the_papers_model_and_fit_follow_the_tongue(speech):
     model = tj.train_aam(
         labelled(tj.simulate(100, seed=7, speaker=3, frame_rate=10.0)), tj.AamSettings.paper()
     )
-    assert model.prior.modes.shape == (32, 6)
+    assert model.appearance.prior.modes.shape == (32, 6)
     assert mean_msd(tj.track(speech.frames[:16], model).contours, speech.contours[:16]) < 2
 
 
@@ -101,6 +102,12 @@ def test_a_separate_prior_supplies_the_ends_that_nobody_traced(lessons, speech):
     with_prior = mean_msd(tj.track(speech.frames, model).contours, speech.contours)
     without = mean_msd(tj.track(speech.frames, tj.train_aam(traced)).contours, speech.contours)
     assert with_prior < 0.8 * without
+
+
+def test_traces_clicked_from_the_tip_are_turned_round(lessons, speech):
+    labels = dataclasses.replace(labelled(lessons, lessons.contours[:, ::-1]), root_first=False)
+    tracking = tj.track(speech.frames, tj.train_aam(labels))
+    assert np.abs(tracking.contours[:, 0] - speech.contours[:, 0]).mean() < 4
 
 
 def test_gaps_in_the_labels_are_completed(lessons, speech):

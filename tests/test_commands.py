@@ -44,7 +44,7 @@ def test_train_track_and_evaluate(lessons, clip, tmp_path, capsys):
 def test_settings_reach_the_model_from_the_command_line(clip, tmp_path):
     settings = ["--aam.lines", 24, "--aam.shape-modes", 6, "--aam.no-normalise"]
     run("train", clip.with_suffix(".csv"), "--method", "aam", "--out", tmp_path / "model", *settings)
-    model = tj.load_model(tmp_path / "model")
+    model = tj.load_model(tmp_path / "model").appearance
     assert model.prior.modes.shape == (26, 6)
     assert not model.placed.settings.normalise
 

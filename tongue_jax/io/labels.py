@@ -28,7 +28,7 @@ class LabelledFrames:
 
     `others` holds the hyoid, mandible and short tendon, where the contours are the 11 anatomical landmarks.
     `frames` are the labels' own frame numbers, which differ from `numbers` for images taken from a video.
-    `skipped` counts the labels that were not usable.
+    `skipped` counts the labels that were not usable. A tracer's samples need not be `root_first`.
     """
 
     recording: Recording
@@ -37,6 +37,7 @@ class LabelledFrames:
     contours: Float[np.ndarray, "frames points 2"]
     others: Float[np.ndarray, "frames 3 2"] | None = None
     skipped: int = 0
+    root_first: bool = True
 
     def __len__(self) -> int:
         return len(self.numbers)
@@ -96,7 +97,13 @@ def read_labels(path: Path | str, recording: Path | str | None = None) -> Labell
     require((counts == 1).all(), f"{path} labels frame {keys[counts.argmax()]} twice. Keep one label.")
     others = None if labels.landmarks is None else opened.square(labels.landmarks)
     return LabelledFrames(
-        opened, numbers, labels.frames, opened.square(labels.points("px")), others, len(given) - len(labels)
+        opened,
+        numbers,
+        labels.frames,
+        opened.square(labels.points("px")),
+        others,
+        len(given) - len(labels),
+        labels.corresponding,
     )
 
 

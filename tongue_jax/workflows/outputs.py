@@ -95,14 +95,20 @@ def _write(
     progress: Callable | None,
 ) -> dict[str, Any]:
     picture = CheckPicture(recording, tracker.scene)
-    frames: Iterator[Frame] = picture.watch(recording.frames())
+
+    def frames() -> Iterator[Frame]:
+        for number, frame in enumerate(picture.watch(recording.frames())):
+            if progress and number % 64 == 0:
+                progress(number, recording.frame_count)
+            yield frame
+
     with ExitStack() as stack:
         tables = {
             kind: stack.enter_context(drafts[kind].open("wb")) for kind in {"table", "landmarks"} & {*drafts}
         }
         if "overlay" in drafts:
             add_overlay = stack.enter_context(overlay_video(drafts["overlay"], recording, options.frame_rate))
-        for number, part in enumerate(stream(recording, frames, tracker, options)):
+        for number, part in enumerate(stream(recording, frames(), tracker, options)):
             for kind, file in tables.items():
                 write_rows(
                     file, part.table() if kind == "table" else part.landmark_table(), header=number == 0
@@ -110,8 +116,6 @@ def _write(
             picture.add(part)
             if "overlay" in drafts:
                 add_overlay(part)
-            if progress:
-                progress(int(part.frames[-1]) + 1, recording.frame_count)
     picture.save(drafts["picture"], tracker.setup, linked=not options.stills)
     quality = picture.quality
     return {

@@ -5,7 +5,6 @@ import dataclasses
 from pathlib import Path
 from typing import Any
 
-import equinox as eqx
 import jax
 import numpy as np
 from jaxtyping import Float, Int
@@ -133,11 +132,10 @@ class AppearanceTracker(Tracker):
             options.tip in (None, self.setup.tip),
             f"The appearance model was trained with the tip on the {self.setup.tip}. Drop --tip.",
         )
-        settings = _overridden(model.placed.settings, options)
-        placed = dataclasses.replace(model.placed, settings=settings)
-        arrays, static = eqx.partition(dataclasses.replace(model, placed=placed), eqx.is_array)
-        self.model, self.points = eqx.combine(jax.device_put(arrays), static), options.points
-        self.memory = no_memory(model)
+        settings = _overridden(model.appearance.placed.settings, options)
+        placed = dataclasses.replace(model.appearance.placed, settings=settings)
+        self.appearance = jax.device_put(dataclasses.replace(model.appearance, placed=placed))
+        self.memory, self.points = jax.device_put(no_memory(model.appearance)), options.points
         rate = options.frame_rate or recording.frame_rate or USUAL_FRAME_RATE
         self.interval = 1 / rate if options.pose == "estimate" else None
         self.in_order = settings.start == "previous" or self.interval is not None
@@ -161,7 +159,7 @@ class AppearanceTracker(Tracker):
 
         def fit(pictures: np.ndarray, motions: np.ndarray) -> Estimate:
             self.memory, estimate = fit_frames(
-                self.model, pictures, self.inside, motions, self.memory, self.points, self.interval
+                self.appearance, pictures, self.inside, motions, self.memory, self.points, self.interval
             )
             return estimate
 

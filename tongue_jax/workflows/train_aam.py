@@ -9,17 +9,17 @@ from jaxtyping import Float
 
 from tongue_jax.errors import require
 from tongue_jax.io.contours import read_contours
-from tongue_jax.io.labels import Labels, as_labelled
+from tongue_jax.io.labels import LabelledFrames, Labels, as_labelled
 from tongue_jax.io.model_file import is_model_file, load_model
 from tongue_jax.io.poses import read_poses
 from tongue_jax.shape.sampling import sample_contours
 from tongue_jax.tracking.aam.model import AppearanceModel
 from tongue_jax.tracking.aam.settings import AamSettings
 from tongue_jax.tracking.aam.training import train_appearance_model
-from tongue_jax.workflows.options import require_scale
+from tongue_jax.workflows.options import TrackOptions, require_scale
 from tongue_jax.workflows.scene import survey
 from tongue_jax.workflows.setup import Setup
-from tongue_jax.workflows.trackers import Model
+from tongue_jax.workflows.trackers import Model, set_up, tracking_model
 
 MOST_FRAMES = 20_000
 PRIOR_SHAPES = 2000
@@ -48,7 +48,7 @@ def train_aam(
             f"{other.path} and {recording.path} differ in frame size. Train a model for each.",
         )
     require(sum(map(len, sets)) <= MOST_FRAMES, f"The labels are over the limit of {MOST_FRAMES:,} frames.")
-    contours = [contour for each in sets for contour in each.contours]
+    contours = [contour for each in sets for contour in _root_first(each)]
     fan, mm_per_pixel = survey(recording).sector, mm_per_pixel or recording.mm_per_pixel
     motions = rest = None
     if poses:
@@ -74,6 +74,15 @@ def train_aam(
         mm_per_pixel=mm_per_pixel,
     )
     return dataclasses.replace(model, rest=rest)
+
+
+def _root_first(labels: LabelledFrames) -> list[np.ndarray]:
+    """Tracing programs keep the order of the clicks, so the bundled tracker says which end is the tip."""
+    if labels.root_first:
+        return list(labels.contours)
+    side = 1 if set_up(tracking_model(None), labels.recording, TrackOptions()).setup.tip == "right" else -1
+    traces = [contour[np.isfinite(contour).all(1)] for contour in labels.contours]
+    return [trace if side * (trace[-1, 0] - trace[0, 0]) > 0 else trace[::-1] for trace in traces]
 
 
 def _whole_tongues(

@@ -1,11 +1,12 @@
 """Fitting the appearance model to frames."""
 
 import dataclasses
+import functools
 from typing import NamedTuple
 
-import equinox as eqx
 import jax
 import jax.numpy as jnp
+import numpy as np
 from jaxtyping import Bool, Float
 
 from tongue_jax.arrays import Array
@@ -14,7 +15,7 @@ from tongue_jax.geometry.registration import rigid, transform
 from tongue_jax.geometry.sampling import cubic
 from tongue_jax.shape.prior import ShapePrior
 from tongue_jax.solvers import minimise
-from tongue_jax.tracking.aam.model import AppearanceModel, band_energy, objective
+from tongue_jax.tracking.aam.model import Appearance, band_energy, objective
 from tongue_jax.tracking.aam.search import global_start
 from tongue_jax.tracking.estimate import Estimate, unless_empty
 from tongue_jax.tracking.visibility import band_support
@@ -33,12 +34,12 @@ class Memory(NamedTuple):
     fresh: Bool[Array, ""]
 
 
-def no_memory(model: AppearanceModel) -> Memory:
-    return Memory(jnp.zeros(model.prior.modes.shape[1]), jnp.zeros(3), jnp.bool_(True))
+def no_memory(model: Appearance) -> Memory:
+    return Memory(np.zeros(model.prior.modes.shape[1], np.float32), np.zeros(3, np.float32), np.array(True))
 
 
 def fit_frame(
-    model: AppearanceModel,
+    model: Appearance,
     picture: Float[Array, "height width"],
     inside: Float[Array, "height width"],
     motion: Float[Array, "3 3"],
@@ -81,7 +82,7 @@ def fit_frame(
     return Memory(found[:modes], pose, ~jnp.any(visible)), unless_empty(estimate, jnp.any(visible))
 
 
-def _with_pose_modes(model: AppearanceModel, near: Float[Array, " modes"], drift: float) -> AppearanceModel:
+def _with_pose_modes(model: Appearance, near: Float[Array, " modes"], drift: float) -> Appearance:
     """To first order, a small move of the grid is three more modes of the shape (section 3.1.1)."""
     grid, distances = model.placed.grid, model.prior.shape(near)[:-2]
     lines = jnp.arange(grid.lines, dtype=distances.dtype)
@@ -95,9 +96,9 @@ def _with_pose_modes(model: AppearanceModel, near: Float[Array, " modes"], drift
     )
 
 
-@eqx.filter_jit
+@functools.partial(jax.jit, static_argnames=("points", "interval"))
 def fit_frames(
-    model: AppearanceModel,
+    model: Appearance,
     pictures: Float[Array, "frames height width"],
     inside: Float[Array, "height width"],
     motions: Float[Array, "frames 3 3"],

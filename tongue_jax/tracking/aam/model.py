@@ -15,12 +15,11 @@ from tongue_jax.tracking.aam.profiles import PlacedGrid
 from tongue_jax.tracking.aam.texture import TextureModel
 
 
-class AppearanceModel(eqx.Module):
-    """A model of one speaker under one probe, in frames of `frame_size` (height, width).
+class Appearance(eqx.Module):
+    """All that the fit needs.
 
     candidates: shape parameters from which the global search begins.
     typical_evidence: the mean log likelihood ratio of a line in the labelled frames.
-    rest: the head's pose at which the grid was fitted, if poses were given in training.
     """
 
     placed: PlacedGrid
@@ -29,13 +28,22 @@ class AppearanceModel(eqx.Module):
     band: BandModel
     candidates: Float[Array, "candidates modes"]
     typical_evidence: Float[Array, ""]
+
+
+class AppearanceModel(eqx.Module):
+    """One speaker under one probe, in a `window` of frames of `frame_size` (height, width).
+
+    rest: the head's pose at which the grid was fitted, if poses were given in training.
+    """
+
+    appearance: Appearance
     window: Window
     frame_size: tuple[int, int]
     rest: Float[Array, "3 3"] | None = None
 
 
 def paper_energy(
-    model: AppearanceModel,
+    model: Appearance,
     profiles: Float[Array, "lines samples"],
     shape_parameters: Float[Array, " modes"],
     texture_parameters: Float[Array, " axes"] | None = None,
@@ -50,13 +58,13 @@ def paper_energy(
 
 
 def band_energy(
-    model: AppearanceModel, costs: Float[Array, "lines samples"], shape_parameters: Float[Array, " modes"]
+    model: Appearance, costs: Float[Array, "lines samples"], shape_parameters: Float[Array, " modes"]
 ) -> Float[Array, ""]:
     return jax.vmap(cubic)(costs, model.placed.places(model.prior.shape(shape_parameters))).sum()
 
 
 def objective(
-    model: AppearanceModel, profiles: Float[Array, "lines samples"], costs: Float[Array, "lines samples"]
+    model: Appearance, profiles: Float[Array, "lines samples"], costs: Float[Array, "lines samples"]
 ) -> Objective:
     """The energy of one frame as a function of the shape parameters."""
     placed, settings = model.placed, model.placed.settings

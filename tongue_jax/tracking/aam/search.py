@@ -7,7 +7,7 @@ from jaxtyping import Float
 from tongue_jax.arrays import Array
 from tongue_jax.geometry.sampling import blur_matrix
 from tongue_jax.solvers import masked_ridge
-from tongue_jax.tracking.aam.model import AppearanceModel, band_energy
+from tongue_jax.tracking.aam.model import Appearance, band_energy
 
 FINALISTS = 8
 # In lengths of the tongue: how far a line may look for the band at each round.
@@ -15,7 +15,7 @@ LOOK_AROUND = (0.035, 0.028, 0.022, 0.016, 0.012)
 TEMPERING = 0.5
 
 
-def global_start(model: AppearanceModel, costs: Float[Array, "lines samples"]) -> Float[Array, " modes"]:
+def global_start(model: Appearance, costs: Float[Array, "lines samples"]) -> Float[Array, " modes"]:
     """Score every candidate shape on blurred evidence, then anneal the best few."""
     placed, settings = model.placed, model.placed.settings
     per_length = settings.samples / (2 * settings.reach)

@@ -14,26 +14,44 @@ Start = Literal["global", "previous", "mean"]
 class AamSettings:
     """Lengths are shares of the tongue's own, so that no setting depends on the image's scale.
 
-    Attributes
+    Parameters
     ----------
-    lines: Grid lines in all.
-    parallel_lines: How many of them are parallel in the pharynx, and again in the mouth.
-    span: The angle of the grid's polar part, in radians.
-    shape_modes: Modes of the shape prior.
-    smooth_variation: The size of smooth bends that the prior allows beyond those in its data.
-    texture_modes: Modes of the texture model, or fewer if the labels cannot support so many.
-    window: Texture samples on each line; an odd number.
-    active_share: A line carries texture if it shows the tongue in more than this share of the frames.
-    reach: How far from the mean shape the tongue is sought.
-    samples: Samples along each line over that range.
-    resolution: Image samples in a tongue's length.
-    speckle_filter: Apply the orientation-adaptive filter first.
-    normalise: Remove local brightness and contrast along each line.
-    texture_weight: Tempering of the paper's texture term, whose samples are not independent.
-    band_weight: The weight of each line's own evidence for a bright band; the paper has none.
-    solver: How the energy is minimised.
-    start: Where each frame's fit begins: a search over shapes, the previous frame's fit, or the mean.
-    steps: The solver's limit for each frame.
+    lines
+        Grid lines in all.
+    parallel_lines
+        How many of them are parallel in the pharynx, and again in the mouth.
+    span
+        The angle of the grid's polar part, in radians.
+    shape_modes
+        Modes of the shape prior.
+    smooth_variation
+        The size of smooth bends that the prior allows beyond those in its data.
+    texture_modes
+        Modes of the texture model, or fewer if the labels cannot support so many.
+    window
+        Texture samples on each line; an odd number.
+    active_share
+        A line carries texture if it shows the tongue in more than this share of the frames.
+    reach
+        How far from the mean shape the tongue is sought.
+    samples
+        Samples along each line over that range.
+    resolution
+        Image samples in a tongue's length.
+    speckle_filter
+        Apply the orientation-adaptive filter first.
+    normalise
+        Remove local brightness and contrast along each line.
+    texture_weight
+        Tempering of the paper's texture term, whose samples are not independent.
+    band_weight
+        The weight of each line's own evidence for a bright band; the paper has none.
+    solver
+        How the energy is minimised.
+    start
+        Where each frame's fit begins: a search over shapes, the previous frame's fit, or the mean.
+    steps
+        The solver's limit for each frame.
     """
 
     lines: int = 30

@@ -17,7 +17,7 @@ from tongue_jax.geometry.splines import length, resample
 from tongue_jax.geometry.window import Window
 from tongue_jax.shape.prior import ShapePrior
 from tongue_jax.tracking.aam.band import BandModel, fit_band, sliding_windows
-from tongue_jax.tracking.aam.model import AppearanceModel
+from tongue_jax.tracking.aam.model import Appearance, AppearanceModel
 from tongue_jax.tracking.aam.profiles import PlacedGrid
 from tongue_jax.tracking.aam.search import FINALISTS
 from tongue_jax.tracking.aam.settings import AamSettings
@@ -106,7 +106,8 @@ def train_appearance_model(
     band = fit_band(textures, anywhere.reshape(-1, grid.lines, settings.window))
     (ratios,) = in_batches(lambda batch: (_log_ratios(band, batch),), textures)
     typical = np.asarray(max(ratios.mean(), 0.1), np.float32)
-    return AppearanceModel(placed, prior, texture, band, _candidates(prior), typical, window, frame_size)
+    appearance = Appearance(placed, prior, texture, band, _candidates(prior), typical)
+    return AppearanceModel(appearance, window, frame_size)
 
 
 def _window(
