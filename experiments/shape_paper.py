@@ -74,6 +74,8 @@ if __name__ == "__main__":
             missing: {
                 treatment: adaptation(problems(30, missing), treatment=treatment, **local)
                 for treatment in ("direct", "spline", "mean")
+                # A point that no contour has has no mean.
+                if not (treatment == "mean" and missing in RUNS)
             }
             for missing in (0.6, *RUNS, "runs")
         },

@@ -120,7 +120,12 @@ def test_cut_ends_are_not_taken_for_a_shorter_tongue():
 
 @pytest.mark.parametrize(
     ("contours", "message"),
-    [(POOL[:3] / 10, "in mm"), (POOL[:3] * 0, "coincide"), (POOL[:3] * np.nan, "at least 1")],
+    [
+        (POOL[:3] / 10, "in mm"),
+        (POOL[:3] * 0, "coincide"),
+        (POOL[:3] * np.nan, "at least 1"),
+        (POOL[:3, [*range(15), 5, *range(16, 24)]], "5 and 15 coincide"),
+    ],
 )
 def test_impossible_tongues_are_explained(contours, message):
     with pytest.raises(tj.InputError, match=message):

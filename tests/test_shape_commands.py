@@ -101,6 +101,7 @@ def test_contours_of_other_lengths_are_resampled_when_asked():
         ("reconstruct x.csv --out new --plot few.csv/new.png", "could not be written"),
         ("reconstruct none.csv --out new", "does not exist"),
         ("place --count 30", "1 to 8"),
+        ("place --count 3 --between 9,14 --gap 3", "do not fit"),
     ],
 )
 def test_bad_input_gets_one_message_and_no_file(command, message, tmp_path):

@@ -137,7 +137,7 @@ def reconstruct(
 
 
 @app.command
-def place(*, count: int, model: Path | None = None, between: str | None = None) -> None:
+def place(*, count: int, model: Path | None = None, between: str | None = None, gap: int = 1) -> None:
     """Choose the landmarks that say most about the whole contour: where to glue the coils.
 
     Parameters
@@ -148,6 +148,8 @@ def place(*, count: int, model: Path | None = None, between: str | None = None) 
         A speaker's model. Without one, the answer is for the bundled population.
     between
         The first and last point that can take one, such as 9,22.
+    gap
+        The least difference between their point numbers. Of 24 points, 3 are about a centimetre.
     """
     from tongue_jax.shape.placement import best_landmarks
     from tongue_jax.workflows.shape import load_shape_model
@@ -158,7 +160,7 @@ def place(*, count: int, model: Path | None = None, between: str | None = None) 
         len(ends) == 2 and ends[0] <= ends[1] < found.points,
         f"--between takes a first and a last point from 0 to {found.points - 1}, such as 9,22.",
     )
-    landmarks, error = best_landmarks(found, count, range(ends[0], ends[1] + 1))
+    landmarks, error = best_landmarks(found, count, range(ends[0], ends[1] + 1), gap)
     shares = ", ".join(f"{point / (found.points - 1):.0%}" for point in landmarks)
     print(f"--landmarks {','.join(map(str, landmarks))}")
     print(

@@ -19,7 +19,7 @@ BAND = 1.645
 
 
 class ContourPlot:
-    """A sample of the contours in grey, and one frame, at first a typical one, with its landmarks and its 90% band."""
+    """Sample contours in grey, and one frame with its landmarks and 90% band, at first a typical one."""
 
     def __init__(
         self,

@@ -25,9 +25,12 @@ class Placement(NamedTuple):
 
 
 def best_landmarks(
-    model: ShapeModel | Population, count: int, allowed: Sequence[int] | None = None
+    model: ShapeModel | Population, count: int, allowed: Sequence[int] | None = None, gap: int = 1
 ) -> Placement:
-    """The points, of those `allowed`, that leave the least variance in the contour, by beam search."""
+    """The points, of those `allowed`, that leave the least variance in the contour, by beam search.
+
+    Their numbers differ by at least `gap`.
+    """
     covariance = model.within if isinstance(model, Population) else model.covariance
     candidates = sorted(set(range(model.points) if allowed is None else allowed))
     require(
@@ -41,6 +44,10 @@ def best_landmarks(
     for size in range(1, count + 1):
         sets = np.unique(
             [sorted([*old, new]) for old in beam for new in candidates if new not in old], axis=0
+        )
+        sets = sets[(np.diff(sets, axis=1) >= gap).all(1)]
+        require(
+            len(sets), f"{count} landmarks do not fit {gap} points apart. Ask for fewer, or a smaller gap."
         )
         inputs = coordinates_of(sets)
         blocks = inputs[:, :, None], inputs[:, None, :]

@@ -26,7 +26,7 @@ from tongue_jax.solvers import Method, Status
 
 MapMethod = Literal["local", "global"]
 # Chosen on validation recordings. Without whole contours, the weight is for each frame.
-LOCAL_REGULARISER, GLOBAL_REGULARISER, LANDMARK_REGULARISER = 100.0, 100.0, 10.0
+LOCAL_REGULARISER, GLOBAL_REGULARISER, LANDMARK_REGULARISER = 10.0, 1000.0, 10.0
 MAX_CONTOURS = 1000
 FOLDS = 5
 # The global objective is content to shrink a speaker to a point.
@@ -147,11 +147,19 @@ def fit_adaptations(
     maps = Maps(inward, np.repeat(np.linalg.inv(whole), reference.points, axis=1), status)
     if method == "global":
         return maps
+    contours = np.array([*map(_with_unseen_points, predictors_of(reference, maps), landmarks, contours)])
     evidence, starts = local_problems(
         reference, landmarks, contours, maps, weights(LOCAL_REGULARISER, regulariser)
     )
     each, status = solve(local_objective, evidence, starts)
     return Maps(each[:, : landmarks.shape[2]], each[:, landmarks.shape[2] :], status)
+
+
+def _with_unseen_points(whole: MappedPredictor, landmarks: np.ndarray, contours: np.ndarray) -> np.ndarray:
+    """Hold a point that no contour has to the global fit, or its map is left behind as the others move."""
+    present = np.isfinite(contours[..., :1])
+    unseen = present.any(1, keepdims=True) & ~present.any(0)
+    return np.where(unseen, predict(whole, landmarks), contours) if unseen.any() else contours
 
 
 def local_problems(
