@@ -157,9 +157,7 @@ def test_the_local_objective_vmaps_and_has_the_gradient_of_finite_differences(re
 
 def test_a_planted_affine_speaker_is_recovered(reference):
     contours = transform(PLANTED, predict(reference.predictor, reference.examples[:20]))
-    model = tj.adapt_reference(
-        reference, with_gaps(contours), method="global", regulariser=0.0, solver="gauss-newton"
-    )
+    model = tj.adapt_reference(reference, with_gaps(contours), method="global", regulariser=0.0, max_steps=45)
     np.testing.assert_allclose(model.predictor.outward[0, :, :2], PLANTED[:, :2], atol=0.01)
     np.testing.assert_allclose(
         transform(model.predictor.outward[0], POOL), transform(PLANTED, POOL), atol=0.3
@@ -169,8 +167,8 @@ def test_a_planted_affine_speaker_is_recovered(reference):
 def test_local_maps_improve_on_the_global_one_and_an_unfinished_solver_says_so(reference):
     contours = POOL[:20].copy()
     contours[0, 5], contours[:, 0] = np.nan, np.nan
-    whole = tj.adapt_reference(reference, contours, method="global", solver="gauss-newton")
+    whole = tj.adapt_reference(reference, contours, method="global", max_steps=45)
     with pytest.warns(tj.ShapeWarning, match="lbfgs solver"):
-        local = tj.adapt_reference(reference, contours, max_steps=5)
+        local = tj.adapt_reference(reference, contours, max_steps=45)
     assert error(local) < error(whole)
     assert np.trace(local.errors[0]) > 10 * np.trace(local.errors[10])

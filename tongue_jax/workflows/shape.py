@@ -178,9 +178,8 @@ def _adapt(
         return adapt_population(start, impute(points, options.missing), landmarks)
     from tongue_jax.shape.transfer import adapt_reference
 
-    return adapt_reference(
-        start, points, **dataclasses.asdict(options) | {"method": options.method or "local"}
-    )
+    settings: dict[str, Any] = dataclasses.asdict(options) | {"method": options.method or "local"}
+    return adapt_reference(start, points, **settings)
 
 
 def _points_present(points: np.ndarray) -> tuple[int, ...]:
