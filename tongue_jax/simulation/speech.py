@@ -60,4 +60,4 @@ def another_speaker(
 def wander(frames: int, frame_rate: float, random: np.random.Generator) -> Float[np.ndarray, "frames 3"]:
     """The slow movement of a head over a hand-held probe: shifts in mm and a turn in radians."""
     phases = 2 * np.pi * (np.arange(frames)[:, None] / frame_rate * random.uniform(0.2, 0.6, 3))
-    return np.sin(phases + random.uniform(0, 2 * np.pi, 3)) * np.array([3, 2, 0.1])
+    return np.sin(phases + random.uniform(0, 2 * np.pi, 3)) * np.array([6, 5, 0.12])

@@ -2,7 +2,6 @@
 
 import jax.numpy as jnp
 import numpy as np
-from jax.scipy.signal import fftconvolve
 from jaxtyping import Float
 
 from tongue_jax.arrays import Array
@@ -30,7 +29,7 @@ def speckle_filter(
     polar = sample_image(picture, apex + jnp.stack([radii * jnp.sin(angles), -radii * jnp.cos(angles)], -1))
     edges = oriented_edges(polar, mm_per_pixel)
     filtered = sample_image(edges, jnp.stack([angle * middle + beams / 2, radius - nearest], -1))
-    return 255 * filtered / jnp.maximum(jnp.quantile(filtered, 0.99), 1.0)
+    return 255 * filtered / jnp.maximum(jnp.quantile(filtered[::4, ::4], 0.99), 1.0)
 
 
 def oriented_edges(polar: Float[Array, "depths beams"], mm_per_pixel: float) -> Float[Array, "depths beams"]:
@@ -51,8 +50,11 @@ def oriented_edges(polar: Float[Array, "depths beams"], mm_per_pixel: float) -> 
     across, along = depth * np.cos(turns) + beam * np.sin(turns), beam * np.cos(turns) - depth * np.sin(turns)
     kernels = across * np.exp(-0.5 * ((across / ACROSS_MM) ** 2 + (along / ALONG_MM) ** 2))
     kernels /= np.abs(kernels).sum((1, 2), keepdims=True)
-    padded = jnp.pad(polar, reach, "edge")
-    # The kernels are odd, so correlation is convolution with the sign changed.
-    responses = jnp.stack([fftconvolve(padded, -kernel.astype(np.float32), "valid") for kernel in kernels])
+    size = [-(-(side + 2 * reach) // 32) * 32 for side in polar.shape]  # sizes that transform quickly
+    padded = jnp.pad(
+        polar, [(reach, whole - side - reach) for whole, side in zip(size, polar.shape, strict=True)], "edge"
+    )
+    spectra = np.conj(np.fft.rfft2(kernels, size)).astype(np.complex64)
+    responses = jnp.fft.irfft2(jnp.fft.rfft2(padded) * spectra, size)[:, : polar.shape[0], : polar.shape[1]]
     weights = jnp.maximum(1 - jnp.abs(direction - turns) * ORIENTATIONS / np.pi, 0)
     return jnp.maximum(jnp.sum(weights * responses, 0), 0)

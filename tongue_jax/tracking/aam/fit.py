@@ -12,7 +12,7 @@ from jaxtyping import Bool, Float
 from tongue_jax.arrays import Array
 from tongue_jax.geometry.contours import arc_lengths, normals
 from tongue_jax.geometry.registration import rigid, transform
-from tongue_jax.geometry.sampling import cubic
+from tongue_jax.geometry.sampling import blur_matrix, cubic
 from tongue_jax.shape.prior import ShapePrior
 from tongue_jax.solvers import minimise
 from tongue_jax.tracking.aam.model import Appearance, band_energy, objective
@@ -21,7 +21,7 @@ from tongue_jax.tracking.estimate import Estimate, unless_empty
 from tongue_jax.tracking.visibility import band_support
 
 # In lengths of the tongue: error that the model's modes cannot express.
-MODEL_ERROR = 0.006
+MODEL_ERROR = 0.008
 # The pose's random walk, in grid units or radians over a second, and the seconds in which it returns to rest.
 POSE_DRIFT, POSE_MEMORY = 0.08, 3.0
 
@@ -54,7 +54,9 @@ def fit_frame(
         pose = pose * jnp.exp(-interval / POSE_MEMORY)
         motion = motion @ placed.pose @ rigid(pose) @ jnp.linalg.inv(placed.pose)
     profiles = placed.profiles(picture, motion)
-    costs = model.band.costs(profiles)
+    # The fan's border is an edge too, but it belongs to the probe and says nothing of the tongue.
+    in_fan = placed.along(inside, motion, jnp.arange(placed.grid.lines, dtype=float))
+    costs = model.band.costs(profiles) * (in_fan @ blur_matrix(settings.samples, settings.window / 3).T) ** 4
     start = jnp.zeros_like(memory.parameters) if settings.start == "mean" else global_start(model, costs)
     if settings.start == "previous":
         start = jnp.where(memory.fresh, start, memory.parameters)

@@ -37,6 +37,14 @@ class PlacedGrid(eqx.Module):
         """Where a shape crosses each profile, as a fractional sample number."""
         return (shape[..., : self.grid.lines] - self.centres) / self.step + (self.settings.samples - 1) / 2
 
+    def along(
+        self, picture: Float[Array, "height width"], motion: Float[Array, "3 3"], rays: Float[Array, " rays"]
+    ) -> Float[Array, "rays samples"]:
+        """The picture on lines with these fractional numbers."""
+        offsets = self.step * (jnp.arange(self.settings.samples) - (self.settings.samples - 1) / 2)
+        points = self.grid.points(rays[:, None], cubic(self.centres, rays)[:, None] + offsets)
+        return sample_image(picture, transform(motion @ self.pose, points))
+
     def profiles(
         self, picture: Float[Array, "height width"], motion: Float[Array, "3 3"]
     ) -> Float[Array, "lines samples"]:
@@ -46,9 +54,7 @@ class PlacedGrid(eqx.Module):
             picture = speckle_filter(picture, self.apex, TYPICAL_TONGUE_MM / settings.resolution)
         # Averaging neighbouring rays, which follow the mean shape, removes speckle and spares the band.
         rays = (jnp.arange(lines * RAYS_PER_LINE) - RAYS_PER_LINE // 2) / RAYS_PER_LINE
-        offsets = self.step * (jnp.arange(settings.samples) - (settings.samples - 1) / 2)
-        points = self.grid.points(rays[:, None], cubic(self.centres, rays)[:, None] + offsets)
-        levels = sample_image(picture, transform(motion @ self.pose, points))
+        levels = self.along(picture, motion, rays)
         profiles = blur_matrix(len(rays), 0.35 * RAYS_PER_LINE)[RAYS_PER_LINE // 2 :: RAYS_PER_LINE] @ levels
         if not settings.normalise:
             return profiles / 255
