@@ -1,3 +1,3 @@
-from tongue_jax.cli import main
+from tongue_jax.cli import run
 
-main()
+run()

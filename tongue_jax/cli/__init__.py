@@ -1,5 +1,6 @@
 """Argument parsing and progress bars. Commands import what they need when they run, so that help is quick."""
 
+import gc
 import sys
 
 from cyclopts import App, Parameter
@@ -18,6 +19,16 @@ app = App(
 for command in (tracking.demo, tracking.track, training.train, training.adapt, tracking.evaluate):
     app.command(command)
 app.command(shape.app)
+
+
+def run() -> None:
+    """The program's entry point."""
+    # JAX makes a million lasting objects. Searching them for garbage, at work and at exit, costs a second.
+    gc.set_threshold(200_000, 20, 100)
+    try:
+        main()
+    finally:
+        gc.freeze()
 
 
 def main(arguments: list[str] | None = None) -> None:

@@ -1,45 +1,93 @@
-"""The picture for checking a recording by eye: sample frames, then movement and quality over time."""
+"""The picture for checking a recording by eye: sample frames, then movement and quality over time.
+
+It is drawn with Pillow, since importing Matplotlib would take longer than tracking a short recording.
+"""
 
 import numpy as np
 from jaxtyping import Float
-from matplotlib.figure import Figure
+from PIL import Image, ImageDraw, ImageFont
 
 COLUMNS = 4
 WIDTH, HEADER, PLOTS = 1280, 46, 330
-# More points than this are finer than the plot's pixels.
-MAX_PLOTTED = 2400
+LEFT, RIGHT = 60, WIDTH - 20
+COLOURS = ("#0072b2", "#d55e00", "#009e73")
+KEY = "Red: seen in the image. Blue dots: inferred. Ring: the tip. Yellow: the fan."
 
 
-def check_figure(
+def check_picture(
     title: str,
     panels: list[np.ndarray],
     times: Float[np.ndarray, " frames"] | None,
     heights: dict[str, np.ndarray],
     unit: str,
     quality: Float[np.ndarray, " frames"],
-) -> Figure:
+) -> Image.Image:
     """Without `times`, frames are plotted as separate dots."""
-    rows, (panel_height, panel_width) = -(-len(panels) // COLUMNS), panels[0].shape[:2]
-    height = HEADER + rows * panel_height + PLOTS
-    figure = Figure((WIDTH / 100, height / 100), dpi=100)
+    panel_height, panel_width = panels[0].shape[:2]
+    top = HEADER + -(-len(panels) // COLUMNS) * panel_height
+    page = Image.new("RGB", (WIDTH, top + PLOTS), "white")
     for index, panel in enumerate(panels):
         row, column = divmod(index, COLUMNS)
-        figure.figimage(panel, column * panel_width, height - HEADER - (row + 1) * panel_height)
-    key = "Red: seen in the image. Blue dots: inferred. Ring: the tip. Yellow: the fan."
-    figure.text(0.01, 1 - 20 / height, title, size=12, weight="bold", parse_math=False)
-    figure.text(0.01, 1 - 38 / height, key, size=9)
+        page.paste(Image.fromarray(panel), (column * panel_width, HEADER + row * panel_height))
+    draw = ImageDraw.Draw(page)
+    draw.font = ImageFont.load_default(13)
+    draw.text((10, 4), title, "black", ImageFont.load_default(18))
+    draw.text((10, 27), KEY, "black")
 
-    below = figure.add_axes((0.06, 45 / height, 0.92, 70 / height), ylim=(-0.05, 1.05), ylabel="quality")
-    above = figure.add_axes(
-        (0.06, 125 / height, 0.92, 190 / height), ylabel=f"from the apex ({unit})", xticks=[]
-    )
-    starts = np.arange(0, len(quality), -(-len(quality) // MAX_PLOTTED))
-    clock, style = (starts, ".") if times is None else (times[starts], "-")
-    for name, values in heights.items():
-        above.plot(clock, values[starts], style, linewidth=1, label=name)
-    above.legend(loc="upper right", ncols=len(heights), fontsize=8)
-    # The worst of each run of frames, so that a single bad one still shows.
-    below.plot(clock, np.minimum.reduceat(quality, starts), style, color="black", linewidth=1)
-    below.set_xlabel("frame" if times is None else "time (s)")
-    above.set_xlim(below.get_xlim())
-    return figure
+    clock = np.arange(len(quality), dtype=float) if times is None else times
+    across = _Axis(clock, LEFT, RIGHT)
+    for tick in across.ticks(12):
+        draw.text((float(across(tick)), top + 296), f"{tick:g}", "black", anchor="mt")
+    draw.text((WIDTH / 2, top + 312), "frame" if times is None else "time (s)", "black", anchor="mt")
+    plots = {
+        f"distance from the apex ({unit})": (
+            heights,
+            _Axis(np.array([*heights.values()]), top + 205, top + 24),
+        ),
+        "quality": ({"": quality}, _Axis(np.array([0.0, 1]), top + 290, top + 228)),
+    }
+    for label, (series, up) in plots.items():
+        draw.text((LEFT, up.end - 17), label, "black")
+        for tick in up.ticks((up.start - up.end) // 30):
+            draw.line([LEFT, float(up(tick)), RIGHT, float(up(tick))], "#e4e4e4")
+            draw.text((LEFT - 6, float(up(tick))), f"{tick:g}", "black", anchor="rm")
+        draw.rectangle([LEFT, up.end, RIGHT, up.start], outline="grey")
+        for index, (name, values) in enumerate(series.items()):
+            draw.text((LEFT + 220 + 50 * index, up.end - 17), name, COLOURS[index])
+            _plot(
+                draw, np.column_stack([across(clock), up(values)]), COLOURS[index], joined=times is not None
+            )
+    return page
+
+
+class _Axis:
+    """Takes the range of some values, with a little room, to the pixels from `start` to `end`."""
+
+    def __init__(self, values: np.ndarray, start: int, end: int) -> None:
+        shown = values[np.isfinite(values)] if np.isfinite(values).any() else np.zeros(1)
+        room = 0.02 * float(np.ptp(shown)) or 1.0
+        self.low, self.high, self.start, self.end = shown.min() - room, shown.max() + room, start, end
+
+    def __call__(self, values: np.ndarray | float) -> np.ndarray:
+        return np.asarray(self.start + (values - self.low) / (self.high - self.low) * (self.end - self.start))
+
+    def ticks(self, most: int) -> list[float]:
+        least = (self.high - self.low) / (most + 1)
+        step = min(
+            size for size in 10 ** np.floor(np.log10(least)) * np.array([1, 2, 5, 10]) if size >= least
+        )
+        return (np.arange(np.ceil(self.low / step), self.high / step) * step + 0.0).tolist()
+
+
+def _plot(
+    draw: ImageDraw.ImageDraw, points: Float[np.ndarray, "frames 2"], colour: str, joined: bool
+) -> None:
+    """Every frame is drawn, so that a single bad one still shows. Frames without a tongue leave gaps."""
+    present = np.isfinite(points[:, 1])
+    for start, stop in np.flatnonzero(np.diff(present, prepend=False, append=False)).reshape(-1, 2):
+        run = points[start:stop]
+        if joined and len(run) > 1:
+            draw.line(run.ravel().tolist(), colour)
+        else:
+            for point in run.tolist():
+                draw.circle(point, 2, colour)

@@ -12,6 +12,7 @@ from tongue_jax.arrays import BATCH, batched
 from tongue_jax.geometry.registration import transform
 from tongue_jax.geometry.window import Window
 from tongue_jax.io.recording import Frame, Recording
+from tongue_jax.plots.check import check_picture
 from tongue_jax.plots.overlay import draw_contour
 from tongue_jax.workflows.result import Tracking
 from tongue_jax.workflows.scene import Scene
@@ -65,8 +66,6 @@ class CheckPicture:
             )
 
     def save(self, path: Path, setup: Setup, linked: bool) -> None:
-        from tongue_jax.plots.check import check_figure  # Matplotlib is slow to import
-
         recording, outline = self._recording, setup.fan.outline()
         window = Window.around(outline.clip(*self._scene.corners), *PANEL_SIZE)
         numbers = sorted(self._contours)[-PANELS:]
@@ -80,14 +79,14 @@ class CheckPicture:
         ]
         scale = f"{setup.mm_per_pixel:.3g} mm a pixel" if setup.mm_per_pixel else "scale unknown"
         times = np.concatenate([part[:, 0] for part in self._series])
-        check_figure(
+        check_picture(
             f"{recording.name}: tip on the {setup.tip}, {scale}",
             panels,
             times if linked and np.isfinite(times).all() else None,
             dict(zip(FOLLOWED, self.heights.T * (setup.mm_per_pixel or 1), strict=True)),
             "mm" if setup.mm_per_pixel else "px",
             self.quality,
-        ).savefig(path, format="png", pil_kwargs={"compress_level": 1})
+        ).save(path, "png", compress_level=1)
 
 
 @contextmanager
