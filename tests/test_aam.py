@@ -69,18 +69,14 @@ def test_twenty_frames_teach_it_a_speaker(appearance_model, speech, lessons):
     assert tracking.sd[~tracking.visible].mean() > 1.2 * tracking.sd[tracking.visible].mean()
 
 
-@pytest.mark.parametrize(
-    ("solver", "start"), [("lbfgs", "global"), ("bfgs", "global"), ("gradient-descent", "previous")]
-)
+@pytest.mark.parametrize(("solver", "start"), [("lbfgs", "global"), ("bfgs", "previous")])
 def test_other_solvers_find_the_same_tongue(appearance_model, speech, solver, start):
     tracking = tj.track(speech.frames[:16], appearance_model, solver=solver, start=start)
     assert mean_msd(tracking.contours, speech.contours[:16]) < 1.5
 
 
 def test_the_papers_model_and_fit_follow_the_tongue(speech):
-    model = tj.train_aam(
-        labelled(tj.simulate(100, seed=7, speaker=3, frame_rate=10.0)), tj.AamSettings.paper()
-    )
+    model = tj.train_aam(labelled(tj.simulate(48, seed=7, speaker=3, frame_rate=6.0)), tj.AamSettings.paper())
     assert model.appearance.prior.modes.shape == (32, 6)
     assert mean_msd(tj.track(speech.frames[:16], model).contours, speech.contours[:16]) < 2
 

@@ -10,7 +10,7 @@ from tongue_jax.geometry.distances import contour_distances
 from tongue_jax.geometry.fan import Fan
 from tongue_jax.geometry.grid import Grid, fit_pose
 from tongue_jax.geometry.registration import align_on_palate, register, rigid, transform
-from tongue_jax.geometry.sampling import cubic, sample_image
+from tongue_jax.geometry.sampling import cubic, cubic_run, sample_image
 from tongue_jax.geometry.scan_lines import scan_converter
 from tongue_jax.geometry.splines import resample
 from tongue_jax.geometry.window import Window, cut_window, window_cutter
@@ -97,6 +97,14 @@ def test_sampling_agrees_with_scipy(seed):
 def test_cubic_interpolation_is_exact_for_a_parabola():
     positions = np.linspace(1, 6, 17)
     np.testing.assert_allclose(cubic(np.arange(8.0) ** 2, positions), positions**2, rtol=1e-5)
+
+
+@given(st.floats(3, 15))
+def test_a_run_of_positions_is_interpolated_like_any_others(middle):
+    values = np.random.default_rng(0).normal(size=20)
+    np.testing.assert_allclose(
+        cubic_run(values, np.array(middle), 5), cubic(values, middle + np.arange(-2, 3)), atol=1e-4
+    )
 
 
 def test_even_positions_divide_an_unevenly_sampled_contour_evenly():

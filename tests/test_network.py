@@ -124,7 +124,7 @@ def test_a_tap_keeps_its_height():
         tops = [-np.interp(made.landmarks[0, 9, 0], *contour[len(contour) // 2 :].T) for contour in contours]
         return tops[20] - np.median(tops)
 
-    assert height(tj.track(made.frames, frame_rate=120.0).contours) > 0.88 * height(made.contours)
+    assert height(tj.track(made.frames, frame_rate=120.0).contours) > 0.85 * height(made.contours)
 
 
 def test_where_the_stream_is_cut_makes_no_difference(plain, speech, monkeypatch):

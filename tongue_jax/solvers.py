@@ -6,11 +6,11 @@ from typing import Any, Literal, NamedTuple
 
 import jax
 import jax.numpy as jnp
-from jax.scipy.linalg import cho_solve
 from jaxtyping import Bool, Float, Int
 
 from tongue_jax.arrays import Array
 from tongue_jax.errors import InputError
+from tongue_jax.linear import solve_positive
 
 Method = Literal["gauss-newton", "lbfgs", "bfgs", "gradient-descent"]
 
@@ -97,13 +97,6 @@ def masked_ridge(
     weighted = design.T * weights
     precision = weighted @ design + ridge * jnp.eye(design.shape[1], dtype=design.dtype)
     return solve_positive(precision, weighted @ targets), precision
-
-
-def solve_positive(
-    matrix: Float[Array, "size size"], right: Float[Array, "size *outputs"]
-) -> Float[Array, "size *outputs"]:
-    """Solve with a symmetric positive definite matrix."""
-    return cho_solve((jnp.linalg.cholesky(matrix), True), right)
 
 
 class _Iterate(NamedTuple):

@@ -59,12 +59,13 @@ def track(
     overwrite
         Replace files that were edited, or that came from another recording.
     """
-    from tongue_jax.workflows.compilation import enable_compilation_cache
+    from tongue_jax.workflows.compilation import enable_compilation_cache, share_cores
     from tongue_jax.workflows.corpus import plan
     from tongue_jax.workflows.outputs import track_to_folder
     from tongue_jax.workflows.trackers import tracking_model
 
     enable_compilation_cache()
+    share_cores()
     jobs, failures = plan(inputs, out), 0
     if len(jobs) > 1:
         tracking_model(model)  # a damaged model is one fault, not one for each recording

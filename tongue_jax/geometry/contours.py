@@ -2,11 +2,11 @@
 
 import jax
 import jax.numpy as jnp
-from jax.scipy.linalg import cho_solve
 from jaxtyping import Bool, Float
 
 from tongue_jax.arrays import Array
 from tongue_jax.geometry.sampling import cubic
+from tongue_jax.linear import solve_positive
 
 
 def arc_lengths(contour: Float[Array, "points 2"]) -> Float[Array, " points"]:
@@ -40,7 +40,7 @@ def spline_through(
     gaps = jnp.maximum(jnp.linalg.norm(steps, axis=1), 1e-3)
     system = jnp.diag(2 * (gaps[1:] + gaps[:-1])) + jnp.diag(gaps[1:-1], 1) + jnp.diag(gaps[1:-1], -1)
     turns = jnp.diff(steps / gaps[:, None], axis=0)
-    bends = jnp.pad(cho_solve((jnp.linalg.cholesky(system), True), turns), ((1, 1), (0, 0)))
+    bends = jnp.pad(solve_positive(system, turns), ((1, 1), (0, 0)))
     positions = even_positions(knots, count)
     index = jnp.minimum(positions.astype(jnp.int32), len(gaps) - 1)
     t = (positions - index)[:, None]

@@ -1,5 +1,6 @@
 """Reading images and tables between their samples."""
 
+import jax
 import jax.numpy as jnp
 from jaxtyping import Float
 
@@ -28,6 +29,20 @@ def cubic(values: Float[Array, " knots"], positions: Float[Array, "*shape"]) -> 
     index = jnp.minimum(positions.astype(jnp.uint32), len(values) - 2)
     t = positions - index
     a, b, c, d = (padded.at[index + shift].get(mode="promise_in_bounds") for shift in range(4))
+    return _catmull_rom(a, b, c, d, t)
+
+
+def cubic_run(values: Float[Array, " knots"], middle: Float[Array, ""], count: int) -> Float[Array, " count"]:
+    """`cubic` at an odd `count` of positions one apart, which share their weights and so cost far less."""
+    middle = jnp.clip(middle, 0, len(values) - 1)
+    index = middle.astype(jnp.int32)
+    run = jax.lax.dynamic_slice(
+        jnp.pad(values, (count // 2 + 1, count // 2 + 2), "edge"), (index,), (count + 3,)
+    )
+    return _catmull_rom(run[:-3], run[1:-2], run[2:-1], run[3:], middle - index)
+
+
+def _catmull_rom(a: Array, b: Array, c: Array, d: Array, t: Array) -> Array:
     return b + 0.5 * t * (c - a + t * (2 * a - 5 * b + 4 * c - d + t * (3 * (b - c) + d - a)))
 
 

@@ -23,6 +23,7 @@ FULL_RANGE = 2
 # AVI stores time stamps in decoding order. No codec reorders frames over a longer stretch than this.
 REORDERING = 8
 MAX_SAMPLE_STRIDE = 16
+THREADED_PIXELS = 500_000
 
 
 class Video(Recording):
@@ -91,8 +92,12 @@ class Video(Recording):
     def _timed(self, container: av.container.InputContainer) -> Iterator[tuple[np.ndarray, float]]:
         waiting: deque[np.ndarray] = deque()
         times: list[float] = []
+        # Threads cost more than they save on small frames.
+        stream = container.streams.video[0]
+        stream.thread_type = "AUTO" if self.height * self.width > THREADED_PIXELS else "NONE"
         for packet in container.demux(video=0):
-            require(not packet.is_corrupt, f"{self.path} is cut off or damaged. Export or copy it again.")
+            if packet.is_corrupt:
+                raise InputError(f"{self.path} is cut off or damaged. Export or copy it again.")
             for frame in packet.decode():
                 waiting.append(self._luma(frame))  # type: ignore[arg-type]
                 stamp = frame.pts

@@ -7,7 +7,8 @@ import numpy as np
 from jaxtyping import Float
 
 from tongue_jax.arrays import Array
-from tongue_jax.solvers import masked_ridge, solve_positive
+from tongue_jax.linear import solve_positive
+from tongue_jax.solvers import masked_ridge
 
 
 class ShapePrior(eqx.Module):

@@ -16,11 +16,11 @@ from jaxtyping import Float
 
 from tongue_jax.arrays import Array, pad_rows
 from tongue_jax.geometry.registration import transform
+from tongue_jax.linear import solve_positive
 from tongue_jax.shape.alignment import register_mean
 from tongue_jax.shape.model import gap_patterns, padded_size
 from tongue_jax.shape.population import Population
 from tongue_jax.shape.predictors import double_precision
-from tongue_jax.solvers import solve_positive
 
 # Chosen on validation recordings, leaving each speaker out of the population in turn.
 PRIOR_CONTOURS = 25

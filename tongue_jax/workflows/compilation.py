@@ -1,4 +1,6 @@
-"""Keeping compiled code between runs."""
+"""Process-wide settings of JAX, which the commands make and a script may ask for."""
+
+import os
 
 import jax
 import platformdirs
@@ -12,3 +14,13 @@ def enable_compilation_cache() -> None:
     if jax.config.values["jax_compilation_cache_dir"] is None:
         jax.config.update("jax_compilation_cache_dir", platformdirs.user_cache_dir("tongue-jax"))
     jax.config.update("jax_persistent_cache_min_compile_time_secs", 0)
+
+
+def share_cores() -> None:
+    """Leave half of the cores to decoding, and let each worker thread run its own batches.
+
+    Otherwise XLA splits small products over all cores, and its threads spin while they wait. This has
+    an effect only before JAX's first computation.
+    """
+    os.environ.setdefault("PJRT_NPROC", str(max((os.cpu_count() or 1) // 2, 1)))
+    jax.config.update("jax_cpu_enable_async_dispatch", False)

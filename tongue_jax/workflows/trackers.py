@@ -147,22 +147,18 @@ class AppearanceTracker(Tracker):
     def measure(
         self, pictures: Float[np.ndarray, "frames height width"], frames: Int[np.ndarray, " frames"]
     ) -> Any:
-        motions = np.tile(np.eye(3), (len(frames), 1, 1))
-        if self.poses is not None:
-            to_frame = self.window.to_frame
-            motions = (
-                np.linalg.inv(to_frame)
-                @ self.setup.head_poses(self.poses, frames)
-                @ self.from_rest
-                @ to_frame
-            )
-
-        def fit(pictures: np.ndarray, motions: np.ndarray) -> Estimate:
+        def fit(pictures: np.ndarray, motions: np.ndarray | None = None) -> Estimate:
             self.memory, estimate = fit_frames(
                 self.appearance, pictures, self.inside, motions, self.memory, self.points, self.interval
             )
             return estimate
 
+        if self.poses is None:
+            return in_batches(fit, pictures, size=self.batch)
+        to_frame = self.window.to_frame
+        motions = (
+            np.linalg.inv(to_frame) @ self.setup.head_poses(self.poses, frames) @ self.from_rest @ to_frame
+        )
         return in_batches(fit, pictures, motions.astype(np.float32), size=self.batch)
 
     def conclude(self, measured: Any, times: Float[np.ndarray, " frames"]) -> Estimate:

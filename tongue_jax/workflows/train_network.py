@@ -28,7 +28,7 @@ SIMULATED_SHARE, STRENGTH = 0.12, 1.1
 # A quarter of the data sits out this share of the steps, to measure errors on what the network has not seen.
 HELD_OUT_SHARE = 0.2
 CHECKPOINT_STEPS = 500
-ADAPT_RATE, ADAPT_STRENGTH, ADAPT_BATCH = 0.0005, 0.6, 16
+ADAPT_RATE, ADAPT_STRENGTH, ADAPT_BATCH = 0.0003, 0.6, 16
 
 
 def train_network(
@@ -97,7 +97,7 @@ def adapt(
     labels: Labels,
     model: Model | Path | str | None = None,
     *,
-    steps: int = 500,
+    steps: int = 250,
     seed: int = 0,
     progress: Callable | None = None,
 ) -> NetworkModel:

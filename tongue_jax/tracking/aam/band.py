@@ -26,10 +26,11 @@ class Student(eqx.Module):
     whitening: Float[Array, "lines window window"]
     log_scale: Float[Array, " lines"]
 
-    def cost(self, windows: Float[Array, "lines places window"]) -> Float[Array, "lines places"]:
+    def cost(self, windows: Float[Array, "lines window places"]) -> Float[Array, "lines places"]:
         """The negative log density, less a constant."""
-        squared = jnp.sum(((windows - self.mean[:, None]) @ self.whitening) ** 2, -1)
-        power = (DEGREES_OF_FREEDOM + windows.shape[-1]) / 2
+        offsets = self.whitening @ self.mean[..., None]
+        squared = jnp.sum((self.whitening @ windows - offsets) ** 2, 1)
+        power = (DEGREES_OF_FREEDOM + windows.shape[1]) / 2
         return self.log_scale[:, None] + power * jnp.log(1 + squared / DEGREES_OF_FREEDOM)
 
 
@@ -45,9 +46,9 @@ class BandModel(eqx.Module):
 
 def sliding_windows(
     profiles: Float[Array, "*lines samples"], size: int
-) -> Float[Array, "*lines samples window"]:
+) -> Float[Array, "*lines window samples"]:
     padded = jnp.pad(profiles, [(0, 0)] * (profiles.ndim - 1) + [(size // 2, size // 2)], "edge")
-    return jnp.stack([padded[..., start : start + profiles.shape[-1]] for start in range(size)], -1)
+    return jnp.stack([padded[..., start : start + profiles.shape[-1]] for start in range(size)], -2)
 
 
 def fit_band(
@@ -66,4 +67,4 @@ def _fit_student(windows: Float[np.ndarray, "examples lines window"]) -> Student
     covariance += (1e-2 * np.trace(covariance.mean(0)) / size + 1e-8) * np.eye(size)
     factor = np.linalg.cholesky(covariance * (DEGREES_OF_FREEDOM - 2) / DEGREES_OF_FREEDOM)
     log_scale = np.log(np.diagonal(factor, axis1=1, axis2=2)).sum(1)
-    return Student(*(part.astype(np.float32) for part in (mean, np.linalg.inv(factor).mT, log_scale)))
+    return Student(*(part.astype(np.float32) for part in (mean, np.linalg.inv(factor), log_scale)))

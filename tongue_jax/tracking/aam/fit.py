@@ -103,15 +103,17 @@ def fit_frames(
     model: Appearance,
     pictures: Float[Array, "frames height width"],
     inside: Float[Array, "height width"],
-    motions: Float[Array, "frames 3 3"],
+    motions: Float[Array, "frames 3 3"] | None,
     memory: Memory,
     points: int,
     interval: float | None = None,
 ) -> tuple[Memory, Estimate]:
     """`fit_frame` on all frames at once, or in turn where each needs the one before."""
 
-    def step(memory: Memory, frame: tuple[Array, Array]) -> tuple[Memory, Estimate]:
-        return fit_frame(model, frame[0], inside, frame[1], memory, points, interval)
+    def step(memory: Memory, frame: tuple[Array, Array | None]) -> tuple[Memory, Estimate]:
+        # Without motions, all frames share the work of placing the grid.
+        motion = jnp.eye(3) if frame[1] is None else frame[1]
+        return fit_frame(model, frame[0], inside, motion, memory, points, interval)
 
     if model.placed.settings.start == "previous" or interval is not None:
         return jax.lax.scan(step, memory, (pictures, motions))

@@ -6,7 +6,7 @@ import jax.numpy as jnp
 from jaxtyping import Float
 
 from tongue_jax.arrays import Array
-from tongue_jax.geometry.sampling import cubic
+from tongue_jax.geometry.sampling import cubic, cubic_run
 from tongue_jax.geometry.window import Window
 from tongue_jax.shape.prior import ShapePrior
 from tongue_jax.solvers import Objective
@@ -76,7 +76,7 @@ def objective(
     def curvature(parameters: Float[Array, " modes"]) -> Float[Array, "modes modes"]:
         shape = model.prior.shape(parameters)
         slopes = jnp.asarray(jnp.gradient(placed.windows(profiles, shape), axis=1))
-        near = jax.vmap(cubic)(costs, placed.places(shape)[:, None] + jnp.arange(-1, 2))
+        near = jax.vmap(cubic_run, (0, 0, None))(costs, placed.places(shape), 3)
         bends = jnp.maximum(near[:, 0] - 2 * near[:, 1] + near[:, 2], 0)
         lines = settings.texture_weight * model.texture.curvature(slopes) + settings.band_weight * jnp.diag(
             bends

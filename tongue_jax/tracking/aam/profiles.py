@@ -9,7 +9,7 @@ from tongue_jax.arrays import Array
 from tongue_jax.geometry.contours import even_positions, points_at
 from tongue_jax.geometry.grid import Grid
 from tongue_jax.geometry.registration import transform
-from tongue_jax.geometry.sampling import blur_matrix, cubic, sample_image
+from tongue_jax.geometry.sampling import blur_matrix, cubic, cubic_run, sample_image
 from tongue_jax.tracking.aam.settings import AamSettings
 from tongue_jax.tracking.speckle import speckle_filter
 
@@ -66,8 +66,7 @@ class PlacedGrid(eqx.Module):
         self, profiles: Float[Array, "lines samples"], shape: Float[Array, " size"]
     ) -> Float[Array, "lines window"]:
         """The texture about a shape, on every line."""
-        offsets = jnp.arange(self.settings.window) - self.settings.window // 2
-        return jax.vmap(cubic)(profiles, self.places(shape)[:, None] + offsets)
+        return jax.vmap(cubic_run, (0, 0, None))(profiles, self.places(shape), self.settings.window)
 
     def contour(
         self, shape: Float[Array, " size"], motion: Float[Array, "3 3"], points: int

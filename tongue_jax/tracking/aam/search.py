@@ -11,7 +11,7 @@ from tongue_jax.tracking.aam.model import Appearance, band_energy
 
 FINALISTS = 8
 # In lengths of the tongue: how far a line may look for the band at each round.
-LOOK_AROUND = (0.035, 0.028, 0.022, 0.016, 0.012)
+LOOK_AROUND = (0.035, 0.026, 0.018, 0.012)
 TEMPERING = 0.5
 
 

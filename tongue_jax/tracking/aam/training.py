@@ -102,7 +102,7 @@ def train_appearance_model(
     active = np.repeat(shown > settings.active_share, settings.window)
     texture = fit_texture(textures.reshape(len(shapes), -1), active, settings.texture_modes)
     spread = np.linspace(0, len(profiles) - 1, BACKGROUND_FRAMES).astype(int)
-    anywhere = np.asarray(sliding_windows(profiles[spread], settings.window)).swapaxes(1, 2)
+    anywhere = np.asarray(sliding_windows(profiles[spread], settings.window)).transpose(0, 3, 1, 2)
     band = fit_band(textures, anywhere.reshape(-1, grid.lines, settings.window))
     (ratios,) = in_batches(lambda batch: (_log_ratios(band, batch),), textures)
     typical = np.asarray(max(ratios.mean(), 0.1), np.float32)
@@ -139,7 +139,7 @@ def _observe(
 def _log_ratios(
     model: BandModel, textures: Float[Array, "frames lines window"]
 ) -> Float[Array, "frames lines"]:
-    by_line = textures.swapaxes(0, 1)
+    by_line = textures.transpose(1, 2, 0)
     return (model.background.cost(by_line) - model.band.cost(by_line)).T
 
 

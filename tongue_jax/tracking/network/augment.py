@@ -10,7 +10,8 @@ from jaxtyping import Float, Int
 from tongue_jax.arrays import Array
 from tongue_jax.geometry.fan import fan_mask, sector_margin
 from tongue_jax.geometry.sampling import blur_matrix, sample_image
-from tongue_jax.solvers import masked_ridge, solve_positive
+from tongue_jax.linear import solve_positive
+from tongue_jax.solvers import masked_ridge
 from tongue_jax.tracking.landmarks import TONGUE
 from tongue_jax.tracking.network.evidence import standardise
 from tongue_jax.tracking.network.examples import CANVAS_HEIGHT, CANVAS_WIDTH, OVERSAMPLING, Examples

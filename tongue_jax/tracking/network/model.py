@@ -9,8 +9,9 @@ from jaxtyping import Bool, Float
 from tongue_jax.arrays import Array
 from tongue_jax.geometry.contours import crosses_itself, spline_through
 from tongue_jax.geometry.sampling import cubic
+from tongue_jax.linear import solve_positive
 from tongue_jax.shape.prior import ShapePrior, fit_prior
-from tongue_jax.solvers import masked_ridge, solve_positive
+from tongue_jax.solvers import masked_ridge
 from tongue_jax.tracking.estimate import Estimate, unless_empty
 from tongue_jax.tracking.landmarks import TONGUE
 from tongue_jax.tracking.network.evidence import Evidence, landmark_axes

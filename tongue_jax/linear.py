@@ -1,0 +1,30 @@
+"""The linear solve under every posterior, spline and Gauss-Newton step."""
+
+import jax
+import jax.numpy as jnp
+from jax.scipy.linalg import cho_solve
+from jaxtyping import Float
+
+from tongue_jax.arrays import Array
+
+SMALL = 32
+
+
+def solve_positive(
+    matrix: Float[Array, "size size"], right: Float[Array, "size *outputs"]
+) -> Float[Array, "size *outputs"]:
+    """Solve with a symmetric positive definite matrix.
+
+    Small systems come in large batches, and avoid LAPACK: in jaxlib 0.10 a batched call waits for the
+    thread pool that it runs on, so two at once can hang a two-core machine for good.
+    """
+    size = len(matrix)
+    if size > SMALL:
+        return cho_solve((jnp.linalg.cholesky(matrix), True), right)
+
+    def eliminate(pivot: Array, rows: Array) -> Array:
+        unit = rows[pivot] / rows[pivot, pivot]
+        return jnp.where(jnp.arange(size)[:, None] == pivot, unit, rows - rows[:, pivot][:, None] * unit)
+
+    solved = jax.lax.fori_loop(0, size, eliminate, jnp.hstack([matrix, right.reshape(size, -1)]))
+    return solved[:, size:].reshape(right.shape)
