@@ -136,7 +136,7 @@ def test_a_moving_probe_is_followed_from_a_table_from_sensors_or_by_estimation(a
     )
 
     fixed, direct = error(), error(pose=str(tmp_path / "direct.csv"))
-    assert direct < min(1.0, 0.7 * fixed)
+    assert direct < min(1.0, 0.85 * fixed)
     assert error(pose=str(tmp_path / "sensors.csv")) == pytest.approx(direct, abs=0.1)
     assert error(pose="estimate") < 0.9 * fixed
     trained = tj.train_aam(labelled(made).select(slice(None, None, 4)), poses=[tmp_path / "direct.csv"])

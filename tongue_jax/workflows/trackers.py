@@ -169,6 +169,4 @@ def _overridden(settings: AamSettings, options: TrackOptions) -> AamSettings:
     solver, start = options.solver or settings.solver, options.start or settings.start
     if options.stills and start == "previous":
         start = "global"
-    # First-order solvers need many more steps to get as far.
-    steps = settings.steps if solver in (settings.solver, "gauss-newton") else max(settings.steps, 50)
-    return dataclasses.replace(settings, solver=solver, start=start, steps=steps)
+    return dataclasses.replace(settings, solver=solver, start=start)

@@ -66,7 +66,7 @@ def fit_frame(
 
     energy = objective(model, profiles, costs)
     found = minimise(
-        energy, start, method=settings.solver, max_steps=settings.steps, tolerance=1e-4
+        energy, start, method=settings.solver, max_steps=settings.step_limit, tolerance=1e-4
     ).parameters
     contour, lines = placed.contour(model.prior.shape(found), motion, points)
     assert energy.curvature is not None

@@ -51,7 +51,7 @@ class AamSettings:
     start
         Where each frame's fit begins: a search over shapes, the previous frame's fit, or the mean.
     steps
-        The solver's limit for each frame.
+        The solver's limit for each frame: 2 for Gauss-Newton from a global start, and otherwise 50.
     """
 
     lines: int = 30
@@ -71,7 +71,7 @@ class AamSettings:
     band_weight: float = 0.4
     solver: Solver = "gauss-newton"
     start: Start = "global"
-    steps: int = 4
+    steps: int | None = None
 
     def __post_init__(self) -> None:
         limits = {
@@ -91,11 +91,17 @@ class AamSettings:
             "steps": (1, 10_000),
         }
         for name, (low, high) in limits.items():
-            value = getattr(self, name)
+            value = self.step_limit if name == "steps" else getattr(self, name)
             require(low <= value <= high, f"The setting {name} is {value}. Choose from {low} to {high}.")
         require(self.window % 2, f"The setting window is {self.window}. Choose an odd number.")
         require(self.texture_weight + self.band_weight, "Give texture_weight or band_weight a value above 0.")
         require(self.start in ("global", "previous", "mean"), "Choose global, previous or mean as the start.")
+
+    @property
+    def step_limit(self) -> int:
+        if self.steps is not None:
+            return self.steps
+        return 2 if (self.solver, self.start) == ("gauss-newton", "global") else 50
 
     @classmethod
     def paper(cls, **changes: Any) -> "AamSettings":
@@ -111,6 +117,5 @@ class AamSettings:
             band_weight=0.0,
             solver="gradient-descent",
             start="previous",
-            steps=50,
         )
         return dataclasses.replace(settings, **changes)
