@@ -1,5 +1,6 @@
 """The one streaming loop: frames in, stretches of contours out, in memory that does not grow."""
 
+import itertools
 import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
@@ -36,7 +37,7 @@ class Measured(NamedTuple):
 def stream(
     recording: Recording, frames: Iterable[Frame], tracker: Tracker, options: TrackOptions
 ) -> Iterator[Tracking]:
-    """Track `frames`, which are the recording's. One thread decodes while others measure."""
+    """Track `frames`, which are the recording's. One thread decodes, others measure, and the caller's writes."""
     cut = recording.cutter(tracker.window)
 
     def measure(group: list[tuple[int, Frame]]) -> Measured:
@@ -50,7 +51,7 @@ def stream(
     start = float(np.nan_to_num(next(recording.frames()).time)) if options.frame_rate else 0.0
     size = BATCH * int(np.clip(GROUP_PIXELS // (BATCH * recording.height * recording.width), 1, 4))
     workers = 1 if tracker.in_order else min(os.cpu_count() or 1, MAX_WORKERS)
-    groups = _in_threads(measure, batched(enumerate(frames), size), workers)
+    groups = _in_threads(measure, _read_ahead(batched(enumerate(frames), size)), workers)
     for stretch, first, count in _stretches(groups, tracker.context):
         yield concluded(recording, tracker, stretch, first, count, STRETCH, linked=not options.stills)
 
@@ -81,6 +82,10 @@ def _in_threads(function: Callable, items: Iterator, workers: int) -> Iterator:
             if len(pending) > workers + 1:
                 yield pending.popleft().result()
         yield from (future.result() for future in pending)
+
+
+def _read_ahead(groups: Iterator[list]) -> Iterator[list]:
+    return itertools.takewhile(bool, _in_threads(lambda _: next(groups, []), itertools.count(), 1))
 
 
 def _stretches(groups: Iterator[Measured], context: int) -> Iterator[tuple[Measured, int, int]]:
