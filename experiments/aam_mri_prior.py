@@ -3,8 +3,9 @@
 import dataclasses
 
 import numpy as np
+from common import data_folder, save
 from scipy.spatial.distance import cdist
-from ultrasound_data import ADULT, complete, data_folder, msd, parser, report, training_label_files
+from ultrasound_data import ADULT, complete, msd, parser, training_label_files
 
 import tongue_jax as tj
 from tongue_jax.geometry.splines import resample
@@ -45,4 +46,4 @@ for file in (file for file in training_label_files() if file.parent.name.startsw
 
 keys = ("msd_mm", "middle_landmarks_mm", "end_landmarks_mm")
 results = {name: dict(zip(keys, np.mean(values, axis=0), strict=True)) for name, values in errors.items()}
-report(results, options.out / "aam_mri_prior.json")
+save(results, options.out / "aam_mri_prior.json")

@@ -6,8 +6,9 @@ from pathlib import Path
 
 import numpy as np
 import polars as pl
+from common import save
 from scipy.spatial.distance import cdist
-from ultrasound_data import msd, parser, report
+from ultrasound_data import msd, parser
 
 import tongue_jax as tj
 from tongue_jax.io.labels import LabelledFrames
@@ -66,4 +67,4 @@ for speaker in SPEAKERS:
             }
         )
 means = {name: {key: np.mean([run[name][key] for run in runs]) for key in runs[0][name]} for name in runs[0]}
-report(means, options.out / "aam_simulation.json")
+save(means, options.out / "aam_simulation.json")

@@ -3,16 +3,15 @@
 import warnings
 
 import numpy as np
+from common import data_folder, save
 from shape_data import (
     SPEAKERS,
     coverage,
-    data_folder,
     mean_error,
     options,
     population_without,
     qin,
     reference_model,
-    save,
     split,
 )
 

@@ -4,7 +4,8 @@ The rows are shuffled video frames, so neighbouring frames fall on both sides of
 """
 
 import numpy as np
-from shape_data import LANDMARKS, coverage, draw, mean_error, options, qin, save
+from common import save
+from shape_data import LANDMARKS, coverage, draw, mean_error, options, qin
 
 from tongue_jax import ShapeModel, best_landmarks, bundled_population, reconstruct, train_shape_model
 

@@ -10,6 +10,7 @@ from pathlib import Path
 
 import numpy as np
 import polars as pl
+from common import save
 from shape_data import (
     LANDMARKS,
     RUNS,
@@ -20,7 +21,6 @@ from shape_data import (
     mean_error,
     options,
     population_without,
-    save,
     split,
     write_table,
 )

@@ -2,14 +2,12 @@
 
 import argparse
 import functools
-import json
-import os
-import sys
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
+from common import data_folder
 
 from tongue_jax.geometry.splines import resample, unbroken_runs
 from tongue_jax.io.contours import read_contours
@@ -49,12 +47,6 @@ class Split(NamedTuple):
     test: np.ndarray
 
 
-def data_folder() -> Path:
-    if "TONGUE_JAX_DATA" not in os.environ:
-        sys.exit("Set TONGUE_JAX_DATA to the folder of public recordings.")
-    return Path(os.environ["TONGUE_JAX_DATA"])
-
-
 def options(description: str | None, out: Path = Path(__file__).parents[1] / "results") -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=description)
     parser.add_argument("--out", type=Path, default=out)
@@ -63,18 +55,6 @@ def options(description: str | None, out: Path = Path(__file__).parents[1] / "re
     )
     enable_compilation_cache()
     return parser.parse_args()
-
-
-def save(results: dict[str, Any], path: Path) -> None:
-    def rounded(value: Any) -> Any:
-        if isinstance(value, dict):
-            return {str(key): rounded(item) for key, item in value.items()}
-        return float(f"{value:.4g}") if isinstance(value, float | np.floating) else value
-
-    text = json.dumps(rounded(results), indent=1)
-    path.parent.mkdir(parents=True, exist_ok=True)
-    path.write_text(text + "\n")
-    print(text)
 
 
 def qin() -> Split:

@@ -6,7 +6,8 @@ The adaptation's settings are chosen for each number of contours, on validation 
 import itertools
 
 import numpy as np
-from shape_data import LANDMARKS, RUNS, SPEAKERS, draw, mean_error, options, reference_model, save, split
+from common import save
+from shape_data import LANDMARKS, RUNS, SPEAKERS, draw, mean_error, options, reference_model, split
 
 from tongue_jax import train_shape_model
 from tongue_jax.shape.imputation import impute

@@ -1,7 +1,8 @@
 """Problems with a known answer: a planted affine speaker, it07's real rigid shift, and ends cut off."""
 
 import numpy as np
-from shape_data import LANDMARKS, coretta, coretta_file, draw, mean_error, options, qin, save
+from common import save
+from shape_data import LANDMARKS, coretta, coretta_file, draw, mean_error, options, qin
 
 from tongue_jax import (
     adapt_population,

@@ -15,7 +15,8 @@ from pathlib import Path
 import jax
 import numpy as np
 import scipy.optimize
-from shape_data import LANDMARKS, SPEAKERS, draw, options, qin, reference_model, save, split, write_table
+from common import save
+from shape_data import LANDMARKS, SPEAKERS, draw, options, qin, reference_model, split, write_table
 
 import tongue_jax
 from tongue_jax.shape.objectives import Evidence, fit_maps, local_objective

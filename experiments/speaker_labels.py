@@ -1,7 +1,8 @@
 """T2: what a speaker's first 20 labelled frames are worth, scored on the rest of that speaker's labels."""
 
 import numpy as np
-from ultrasound_data import msd, parser, pooled, report, rows_of, test_recordings
+from common import save
+from ultrasound_data import msd, parser, pooled, rows_of, test_recordings
 
 import tongue_jax as tj
 
@@ -34,4 +35,4 @@ results = {
     method: pooled(each, scales) | {"msd_px_by_recording": dict(zip(names, map(np.mean, each), strict=True))}
     for method, each in errors.items()
 }
-report(results, options.out / "speaker_labels.json")
+save(results, options.out / "speaker_labels.json")

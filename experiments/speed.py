@@ -16,7 +16,8 @@ from pathlib import Path
 
 import av
 import numpy as np
-from ultrasound_data import LABEL_FILE, parser, report, training_label_files, ultrasound
+from common import save
+from ultrasound_data import LABEL_FILE, parser, training_label_files, ultrasound
 
 import tongue_jax as tj
 
@@ -98,4 +99,4 @@ results["aam_training"] = {
     "frames": sum(len(tj.read_labels(file)) for file in four_hundred),
     "seconds_once_compiled": seconds(lambda: tj.train_aam(four_hundred)),
 }
-report(results, options.out / "speed.json")
+save(results, options.out / "speed.json")

@@ -1,8 +1,9 @@
 """T1: the bundled tracker on 13 unseen speakers, and whether its uncertainty is honest."""
 
 import numpy as np
+from common import save
 from scipy.spatial.distance import cdist
-from ultrasound_data import msd, parser, pooled, report, rows_of, test_recordings
+from ultrasound_data import msd, parser, pooled, rows_of, test_recordings
 
 import tongue_jax as tj
 from tongue_jax.geometry.contours import crosses_itself
@@ -34,4 +35,4 @@ results = pooled(errors, scales) | {
     "other_frames_refused": sorted(set(refused) - NO_TONGUE),
     "contours_that_cross_themselves": crossing,
 }
-report(results, options.out / "tracker_accuracy.json")
+save(results, options.out / "tracker_accuracy.json")

@@ -1,9 +1,10 @@
 """The bundled tracker on other scanners, beside their automatic contours, and on altered recordings."""
 
 import numpy as np
+from common import data_folder, save
 from PIL import Image, ImageDraw
 from scipy.spatial.distance import cdist
-from ultrasound_data import data_folder, msd, parser, report, ultrasound
+from ultrasound_data import msd, parser, ultrasound
 
 import tongue_jax as tj
 from tongue_jax.geometry.splines import length, resample
@@ -79,4 +80,4 @@ for video in sorted((ultrasound("dlc-speech-clips") / "videos").iterdir()):
             np.stack([alter(f) for f in frames]), options.model, frame_rate=recording.frame_rate
         )
         results["change_px"][video.stem][name] = msd(restore(altered.contours[shown]), plain[shown]).mean()
-report(results, options.out / "tracker_robustness.json")
+save(results, options.out / "tracker_robustness.json")

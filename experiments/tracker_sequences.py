@@ -1,7 +1,8 @@
 """T3: the bundled tracker on two unseen videos, with and without smoothing; and a simulated tap."""
 
 import numpy as np
-from ultrasound_data import LABEL_FILE, complete, msd, parser, report, ultrasound
+from common import save
+from ultrasound_data import LABEL_FILE, complete, msd, parser, ultrasound
 
 import tongue_jax as tj
 from tongue_jax.simulation.speech import tap
@@ -41,4 +42,4 @@ for rate in (60.0, 80.0, 120.0):
             tracking = tj.track(made.frames, options.model, frame_rate=rate, stills=name == "as_stills")
             shares.append(tap_height(tracking.contours, near_tip) / tap_height(made.contours, near_tip))
     results[f"simulated_tap_height_kept_at_{rate:.0f}_fps"] = {name: np.mean(v) for name, v in kept.items()}
-report(results, options.out / "tracker_sequences.json")
+save(results, options.out / "tracker_sequences.json")

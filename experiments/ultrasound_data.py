@@ -1,14 +1,12 @@
-"""The public ultrasound recordings as the tracking experiments split them, and how those report."""
+"""The public ultrasound recordings as the tracking experiments split them."""
 
 import argparse
-import json
-import os
-import sys
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
+from common import data_folder
 
 import tongue_jax as tj
 from tongue_jax.geometry.distances import contour_distances
@@ -30,12 +28,6 @@ class TestRecording(NamedTuple):
     labels: LabelledFrames
     rows: np.ndarray
     mm_per_pixel: float
-
-
-def data_folder() -> Path:
-    if "TONGUE_JAX_DATA" not in os.environ:
-        sys.exit("Set TONGUE_JAX_DATA to the folder of public recordings.")
-    return Path(os.environ["TONGUE_JAX_DATA"])
 
 
 def ultrasound(source: str = "dlc-speech") -> Path:
@@ -98,10 +90,3 @@ def parser(description: str | None) -> argparse.ArgumentParser:
     options.add_argument("--out", type=Path, default=Path(__file__).parents[1] / "results")
     options.add_argument("--model", type=Path, help="a network, in place of the bundled one")
     return options
-
-
-def report(results: dict[str, Any], path: Path) -> None:
-    plain = json.loads(json.dumps(results, default=np.generic.item), parse_float=lambda x: round(float(x), 4))
-    path.parent.mkdir(parents=True, exist_ok=True)
-    path.write_text(json.dumps(plain, indent=1) + "\n")
-    print(path.read_text())

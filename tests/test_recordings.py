@@ -107,6 +107,15 @@ def test_labels_with_a_stray_click_are_left_out_and_incomplete_ones_kept(lessons
     np.testing.assert_allclose(labels.contours, np.delete(landmarks, 3, 0)[:, :11], atol=1e-3)
 
 
+def test_a_column_of_notes_does_not_disturb_labels_and_a_stray_row_is_named(lessons, tmp_path):
+    path = write_deeplabcut(tmp_path / "speaker", lessons.frames[:3], lessons.landmarks[:3])
+    path.write_text(path.read_text().replace("\n", ",checked\n"))
+    assert tj.read_contours(path).columns["image"].tolist() == ["img0.png", "img1.png", "img2.png"]
+    path.write_text(path.read_text() + "Labelled in May\n")
+    with pytest.raises(tj.InputError, match="line 7"):
+        tj.read_contours(path)
+
+
 def test_poses_are_read_as_spreadsheets_save_them(tmp_path):
     path = tmp_path / "poses.csv"
     path.write_text("Head poses\n\nFrame;X;Y;Angle\n1;0;0;0\n0;1,5;2;90\n;;;\n", "utf-16")

@@ -11,6 +11,9 @@ from tongue_jax.io.contour_set import ContourSet
 from tongue_jax.io.text import LINE, find_header, numbers, read_cells
 from tongue_jax.tracking.landmarks import OTHER_LANDMARKS, TONGUE_LANDMARKS
 
+IMAGE_NAME = r"(?i)\.(png|jpe?g|bmp|tiff?)$"
+AXES = ("x", "y", "likelihood")
+
 
 def is_deeplabcut(text: str) -> bool:
     return find_header(text, "bodyparts") is not None
@@ -42,7 +45,8 @@ def read_deeplabcut(path: Path, text: str) -> ContourSet:
     anatomical = len(set(tongue) & set(named)) > len(tongue) // 2
     if not anatomical:
         tongue = [name for name in named if name not in others]
-    frames, columns = _identify(path, rows, cells.columns[: coords.index("x")])
+    index = [column for column, coord in zip(cells.columns, coords, strict=False) if coord not in AXES]
+    frames, columns = _identify(path, rows, index)
     return ContourSet(
         path,
         frames,
@@ -60,11 +64,14 @@ def frame_in_name(name: str) -> int | None:
 
 
 def _identify(path: Path, rows: pl.DataFrame, index: list[str]) -> tuple[np.ndarray, dict[str, np.ndarray]]:
-    """Frame numbers and image names from the leading columns: a number, a path, or a path in three cells."""
-    require(index, f"{path} has no column of image names before its coordinates. Export it again.")
-    names = [re.split(r"[\\/]", cell)[-1] for cell in rows[index[-1]]]
-    blank = rows.filter(pl.col(index[-1]) == "")[LINE]
-    require(blank.is_empty(), f"{path}, line {blank.first()!s}: the image's name is missing. Add it.")
+    """Frame numbers and image names from the other columns: a number, a path, or a path in three cells."""
+    kinds = [(column, pattern) for pattern in (IMAGE_NAME, r"^\d{1,15}$") for column in index]
+    kinds = [(column, pattern) for column, pattern in kinds if rows[column].str.contains(pattern).any()]
+    require(kinds, f"{path} has no column of image names or frame numbers. Export it again.")
+    column, pattern = kinds[0]
+    wrong = rows.filter(~pl.col(column).str.contains(pattern))[LINE]
+    require(wrong.is_empty(), f"{path}, line {wrong.first()!s}: the row names no frame. Add that, or remove it.")
+    names = [re.split(r"[\\/]", cell)[-1] for cell in rows[column]]
     if all(name.isdecimal() for name in names):
         return np.array([int(name) for name in names]), {}
     found = [frame_in_name(name) for name in names]

@@ -37,7 +37,7 @@ class Measured(NamedTuple):
 def stream(
     recording: Recording, frames: Iterable[Frame], tracker: Tracker, options: TrackOptions
 ) -> Iterator[Tracking]:
-    """Track `frames`, which are the recording's. One thread decodes, others measure, and the caller's writes."""
+    """Track the recording's `frames`. One thread decodes, others measure, and the caller's writes."""
     cut = recording.cutter(tracker.window)
 
     def measure(group: list[tuple[int, Frame]]) -> Measured:
