@@ -70,7 +70,9 @@ def _identify(path: Path, rows: pl.DataFrame, index: list[str]) -> tuple[np.ndar
     require(kinds, f"{path} has no column of image names or frame numbers. Export it again.")
     column, pattern = kinds[0]
     wrong = rows.filter(~pl.col(column).str.contains(pattern))[LINE]
-    require(wrong.is_empty(), f"{path}, line {wrong.first()!s}: the row names no frame. Add that, or remove it.")
+    require(
+        wrong.is_empty(), f"{path}, line {wrong.first()!s}: the row names no frame. Add that, or remove it."
+    )
     names = [re.split(r"[\\/]", cell)[-1] for cell in rows[column]]
     if all(name.isdecimal() for name in names):
         return np.array([int(name) for name in names]), {}

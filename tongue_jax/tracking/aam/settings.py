@@ -114,6 +114,7 @@ class AamSettings:
             resolution=140,
             speckle_filter=True,
             normalise=False,
+            texture_weight=0.003,
             band_weight=0.0,
             solver="gradient-descent",
             start="previous",
