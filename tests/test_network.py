@@ -11,12 +11,14 @@ from tongue_jax.geometry.contours import crosses_itself
 from tongue_jax.pretrained import TRACKER
 from tongue_jax.simulation.speech import tap
 from tongue_jax.tracking.network.augment import Luck, augment
-from tongue_jax.tracking.network.calibration import calibration
+from tongue_jax.tracking.network.calibration import calibration, errors_and_sd
 from tongue_jax.tracking.network.evidence import Evidence, landmark_axes
 from tongue_jax.tracking.network.examples import Examples
+from tongue_jax.tracking.network.layers import new_network
 from tongue_jax.tracking.network.model import conclude, fuse
 from tongue_jax.tracking.network.smoothing import NEIGHBOURS, smooth
 from tongue_jax.workflows import streaming, train_network
+from tongue_jax.workflows.network_examples import labelled_examples
 
 MODEL = tj.load_model(TRACKER)
 MEAN = np.concatenate([MODEL.prior.mean.reshape(11, 2), [[30, 70], [70, 70], [68, 60]]]).astype(np.float32)
@@ -68,6 +70,15 @@ def test_two_fans_are_asked_about_and_a_region_settles_it(plain, speech):
         tj.track(frames)
     tracking = tj.track(frames, region="320,0,640,240", frame_rate=60.0)
     assert mean_msd(tracking.contours - [320, 0], plain.contours) < 0.7
+
+
+def test_stills_from_two_sources_in_one_folder_get_a_set_up_each(speech, tmp_path):
+    for number, frame in enumerate(speech.frames[::4]):
+        Image.fromarray(frame).save(tmp_path / f"anna-{number}.png")
+        Image.fromarray(frame[::-1, ::-1]).save(tmp_path / f"ben-{number}.png")
+    tracking = tj.track(tmp_path, stills=True, mm_per_pixel=0.45)
+    assert tracking.frames.tolist() == list(range(24))
+    np.testing.assert_allclose(tracking.contours_mm[12:], tracking.contours_mm[:12], atol=1)
 
 
 def test_the_fan_and_the_side_can_be_overridden(speech):
@@ -199,5 +210,9 @@ def test_training_resumes_to_the_same_model_and_learns(lessons, tmp_path, monkey
     run("train", labels, "--method", "network", "--steps", 60, "--out", tmp_path / "model")
     whole = tj.load_model(tmp_path / "model")
     jax.tree.map(lambda a, b: np.testing.assert_allclose(a, b, atol=1e-4), whole, resumed)
-    assert mean_msd(tj.track(lessons.frames, whole, tip="right").contours, lessons.contours) < 8
+    examples = labelled_examples(tj.read_labels(labels))
+    before, after = (
+        errors_and_sd(network, examples)[0].mean() for network in (new_network(0), whole.network)
+    )
+    assert after < 0.5 * before
     assert not list(tmp_path.glob(".checkpoint*"))

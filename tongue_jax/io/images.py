@@ -1,7 +1,9 @@
 """Folders of images, in natural order."""
 
+import itertools
 from collections.abc import Iterator, Sequence
 from pathlib import Path
+from string import digits
 
 import numpy as np
 from jaxtyping import UInt8
@@ -12,6 +14,8 @@ from tongue_jax.errors import InputError, require
 from tongue_jax.io.recording import Frame, Recording, grey_bytes, require_frame_size
 
 IMAGE_SUFFIXES = (".png", ".jpg", ".jpeg", ".bmp", ".tif", ".tiff")
+# Shorter runs of like names are more likely words or sounds than speakers.
+LEAST_SERIES = 8
 
 
 def images_in(folder: Path) -> list[Path]:
@@ -29,6 +33,13 @@ class Images(Recording):
 
     def frames(self) -> Iterator[Frame]:
         return self.frames_at(range(self.frame_count))
+
+    def series(self) -> list[Recording]:
+        """Runs of names that differ only in their final number, such as anna-1.png to anna-20.png."""
+        runs = [list(run) for _, run in itertools.groupby(self.files, lambda file: file.stem.rstrip(digits))]
+        if np.median([len(run) for run in runs]) < LEAST_SERIES:
+            return [self]
+        return [Images(self.path, run) for run in runs]
 
     def frames_at(self, numbers: Sequence[int]) -> Iterator[Frame]:
         for number in numbers:

@@ -51,6 +51,10 @@ class Recording(abc.ABC):
     def name(self) -> str:
         return self.path.resolve().name if self.path.is_dir() else self.path.stem
 
+    def series(self) -> list["Recording"]:
+        """The consecutive parts that come from different sources, in a collection of stills."""
+        return [self]
+
     def frames_at(self, numbers: Sequence[int]) -> Iterator[Frame]:
         """The frames with these numbers, which ascend and lie in the recording."""
         frames = enumerate(self.frames())

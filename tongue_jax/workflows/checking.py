@@ -31,11 +31,11 @@ def _in_window(recording: Recording, window: Window, points: np.ndarray) -> np.n
 class CheckPicture:
     """Keeps a few frames with their contours, and four numbers for every frame."""
 
-    def __init__(self, recording: Recording, scene: Scene) -> None:
-        self._recording, self._scene = recording, scene
+    def __init__(self, recording: Recording) -> None:
+        self._recording = recording
         self._wanted = set(((np.arange(PANELS) + 0.5) / PANELS * recording.frame_count).astype(int).tolist())
         self._pixels: dict[int, np.ndarray] = {}
-        self._contours: dict[int, tuple[np.ndarray, np.ndarray, str]] = {}
+        self._panels: dict[int, np.ndarray] = {}
         self._series: list[np.ndarray] = []
 
     @property
@@ -53,30 +53,24 @@ class CheckPicture:
                 self._pixels[number] = frame.pixels.copy()
             yield frame
 
-    def add(self, part: Tracking) -> None:
+    def add(self, part: Tracking, scene: Scene) -> None:
         points = (np.array(list(FOLLOWED.values())) * (part.contours.shape[1] - 1)).round().astype(int)
         heights = part.setup.fan.polar(self._recording.square(part.contours[:, points]))[0]
         self._series.append(np.column_stack([part.times, part.quality, heights]).astype(np.float32))
-        for row in np.flatnonzero(np.isin(part.frames, list(self._pixels))):
+        recording, outline = self._recording, part.setup.fan.outline()
+        window = Window.around(outline.clip(*scene.corners), *PANEL_SIZE)
+        border = np.asarray(transform(np.linalg.inv(window.to_frame), outline))
+        rows = np.flatnonzero(np.isin(part.frames, list(self._pixels)))
+        pixels = [self._pixels.pop(int(part.frames[row])) for row in rows]
+        for row, picture in zip(rows, recording.cutter(window)(pixels) if pixels else [], strict=True):
             caption = f"{part.images[row] or f'frame {part.frames[row]}'}, quality {part.quality[row]:.2f}"
-            self._contours[int(part.frames[row])] = (
-                part.contours[row].copy(),
-                part.visible[row].copy(),
-                caption,
+            contour = _in_window(recording, window, part.contours[row])
+            self._panels[int(part.frames[row])] = draw_contour(
+                picture, contour, part.visible[row], caption, border
             )
 
     def save(self, path: Path, setup: Setup, linked: bool) -> None:
-        recording, outline = self._recording, setup.fan.outline()
-        window = Window.around(outline.clip(*self._scene.corners), *PANEL_SIZE)
-        numbers = sorted(self._contours)[-PANELS:]
-        pictures = recording.cutter(window)([self._pixels[number] for number in numbers])
-        border = np.asarray(transform(np.linalg.inv(window.to_frame), outline))
-        panels = [
-            draw_contour(picture, _in_window(recording, window, contour), visible, caption, border)
-            for picture, (contour, visible, caption) in zip(
-                pictures, (self._contours[number] for number in numbers), strict=True
-            )
-        ]
+        recording, panels = self._recording, list(self._panels.values())[-PANELS:]
         scale = f"{setup.mm_per_pixel:.3g} mm a pixel" if setup.mm_per_pixel else "scale unknown"
         times = np.concatenate([part[:, 0] for part in self._series])
         check_picture(

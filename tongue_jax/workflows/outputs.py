@@ -23,7 +23,7 @@ from tongue_jax.workflows.checking import CheckPicture, overlay_video
 from tongue_jax.workflows.options import TrackOptions
 from tongue_jax.workflows.scene import fan_as_text
 from tongue_jax.workflows.streaming import stream
-from tongue_jax.workflows.trackers import Model, Tracker, set_up, tracking_model
+from tongue_jax.workflows.trackers import Model, Tracker, tracking_model
 
 RECORD_VERSION = 1
 
@@ -62,13 +62,11 @@ def track_to_folder(
     for path in (*(out / file for file in files.values()), record_path):
         refuse_existing(path, overwrite or path in earlier)
 
-    tracker = set_up(loaded, recording, chosen)
     with ExitStack() as stack:
         record_draft = stack.enter_context(whole_file(record_path))
         drafts = {kind: stack.enter_context(whole_file(out / file)) for kind, file in files.items()}
-        record = _origin(recording, tracker, model, chosen) | _write(
-            recording, tracker, chosen, drafts, progress
-        )
+        trackers, counts = _write(recording, loaded, chosen, drafts, progress)
+        record = _origin(recording, trackers, model, chosen) | counts
         record["files"] = {file: _digest(drafts[kind]) for kind, file in files.items()}
         record_draft.write_text(json.dumps(record, indent=2), "utf-8")
     # What an earlier run wrote and this one did not would no longer match the table.
@@ -89,12 +87,12 @@ def _file_names(name: str) -> dict[str, str]:
 
 def _write(
     recording: Recording,
-    tracker: Tracker,
+    model: Model,
     options: TrackOptions,
     drafts: dict[str, Path],
     progress: Callable | None,
-) -> dict[str, Any]:
-    picture = CheckPicture(recording, tracker.scene)
+) -> tuple[list[Tracker], dict[str, Any]]:
+    picture, trackers = CheckPicture(recording), []
 
     def frames() -> Iterator[Frame]:
         for number, frame in enumerate(picture.watch(recording.frames())):
@@ -108,17 +106,19 @@ def _write(
         }
         if "overlay" in drafts:
             add_overlay = stack.enter_context(overlay_video(drafts["overlay"], recording, options.frame_rate))
-        for number, part in enumerate(stream(recording, frames(), tracker, options)):
+        for number, (tracker, part) in enumerate(stream(recording, frames(), model, options)):
+            if tracker not in trackers:
+                trackers.append(tracker)
             for kind, file in tables.items():
                 write_rows(
                     file, part.table() if kind == "table" else part.landmark_table(), header=number == 0
                 )
-            picture.add(part)
+            picture.add(part, tracker.scene)
             if "overlay" in drafts:
                 add_overlay(part)
-    picture.save(drafts["picture"], tracker.setup, linked=not options.stills)
+    picture.save(drafts["picture"], trackers[0].setup, linked=not options.stills)
     quality = picture.quality
-    return {
+    return trackers, {
         "frames": len(quality),
         "frames_without_tongue": int(np.isnan(picture.heights[:, 0]).sum()),
         "mean_quality": round(float(quality.mean()), 3),
@@ -126,10 +126,15 @@ def _write(
 
 
 def _origin(
-    recording: Recording, tracker: Tracker, model: Model | Path | str | None, options: TrackOptions
+    recording: Recording, trackers: list[Tracker], model: Model | Path | str | None, options: TrackOptions
 ) -> dict[str, Any]:
     notes = [] if options.mm_per_pixel else list(recording.notes)
-    if tracker.scene.fan is None:
+    tracker = trackers[0]
+    if len(trackers) > 1:
+        notes.append(
+            f"The names suggest {len(trackers)} sources, so each got its own set-up. This is the first."
+        )
+    if any(each.scene.fan is None for each in trackers):
         notes.append("No fan was found, so the whole picture was used and the apex assumed. See --fan.")
     in_memory = isinstance(model, Model)
     return {

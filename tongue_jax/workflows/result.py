@@ -19,7 +19,8 @@ LANDMARK_COLUMNS = ("recording", "frame", "time", "image", "landmark", *PLACE_CO
 class Tracking:
     """Coordinates are (x, y) in the input's own pixels, root first, and NaN where there is no tongue.
 
-    An appearance model gives no `landmarks`, so that axis is then empty.
+    An appearance model gives no `landmarks`, so that axis is then empty. Where stills come from several
+    sources, `setup` is the first one's, and `to_mm` has each frame's own map from pixels.
     """
 
     recording: str
@@ -33,6 +34,7 @@ class Tracking:
     quality: Float[np.ndarray, " frames"]
     landmarks: Float[np.ndarray, "frames landmarks 2"]
     landmark_sd: Float[np.ndarray, "frames landmarks"]
+    to_mm: Float[np.ndarray, "frames 3 3"]
 
     def __len__(self) -> int:
         return len(self.frames)
@@ -59,8 +61,7 @@ class Tracking:
         return dataclasses.replace(parts[0], **arrays)  # type: ignore[arg-type]
 
     def _in_mm(self, points: Float[np.ndarray, "*shape 2"]) -> Float[np.ndarray, "*shape 2"]:
-        to_mm = self.setup.to_mm @ np.diag([self.setup.pixel_aspect, 1, 1])
-        return np.asarray(transform(to_mm.astype(np.float32), points))
+        return np.asarray(transform(self.to_mm, points))
 
     def _labels(self) -> dict[str, np.ndarray]:
         labels = {"recording": np.full(len(self), self.recording), "frame": self.frames, "time": self.times}

@@ -13,12 +13,11 @@ from tongue_jax.io.poses import Poses
 
 @dataclass(frozen=True)
 class Setup:
-    """In square pixels, which are the file's own unless its `pixel_aspect` is not 1."""
+    """In square pixels, which are the file's own unless those are not square."""
 
     fan: Fan
     tip: Literal["left", "right"]
     mm_per_pixel: float | None
-    pixel_aspect: float = 1.0
 
     @property
     def to_mm(self) -> Float[np.ndarray, "3 3"]:

@@ -3,7 +3,7 @@
 import itertools
 import os
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Any, NamedTuple
 
@@ -16,7 +16,7 @@ from tongue_jax.geometry.registration import transform
 from tongue_jax.io.recording import Frame, Recording
 from tongue_jax.workflows.options import TrackOptions
 from tongue_jax.workflows.result import Tracking
-from tongue_jax.workflows.trackers import Tracker
+from tongue_jax.workflows.trackers import Model, Tracker, set_up
 
 STRETCH = 1024
 # Frames are handed to a worker in groups of about this many pixels.
@@ -35,9 +35,22 @@ class Measured(NamedTuple):
 
 
 def stream(
-    recording: Recording, frames: Iterable[Frame], tracker: Tracker, options: TrackOptions
+    recording: Recording, frames: Iterator[Frame], model: Model, options: TrackOptions
+) -> Iterator[tuple[Tracker, Tracking]]:
+    """Track the recording's `frames`. Stills from several sources get a set-up for each."""
+    series = recording.series() if options.stills else [recording]
+    first = 0
+    for part in series:
+        tracker = set_up(model, part, options)
+        own = frames if len(series) == 1 else itertools.islice(frames, part.frame_count)
+        yield from ((tracker, stretch) for stretch in _stream(part, enumerate(own, first), tracker, options))
+        first += part.frame_count
+
+
+def _stream(
+    recording: Recording, frames: Iterator[tuple[int, Frame]], tracker: Tracker, options: TrackOptions
 ) -> Iterator[Tracking]:
-    """Track the recording's `frames`. One thread decodes, others measure, and the caller's writes."""
+    """One thread decodes, others measure, and the caller's writes."""
     cut = recording.cutter(tracker.window)
 
     def measure(group: list[tuple[int, Frame]]) -> Measured:
@@ -51,7 +64,7 @@ def stream(
     start = float(np.nan_to_num(next(recording.frames()).time)) if options.frame_rate else 0.0
     size = BATCH * int(np.clip(GROUP_PIXELS // (BATCH * recording.height * recording.width), 1, 4))
     workers = 1 if tracker.in_order else min(os.cpu_count() or 1, MAX_WORKERS)
-    groups = _in_threads(measure, _read_ahead(batched(enumerate(frames), size)), workers)
+    groups = _in_threads(measure, _read_ahead(batched(frames, size)), workers)
     for stretch, first, count in _stretches(groups, tracker.context):
         yield concluded(recording, tracker, stretch, first, count, STRETCH, linked=not options.stills)
 
@@ -69,8 +82,10 @@ def concluded(
     contours, landmarks = (
         recording.stored(np.asarray(transform(to_frame, p))) for p in (contours, landmarks)
     )
+    to_mm = (tracker.setup.to_mm @ np.diag([recording.pixel_aspect, 1, 1])).astype(np.float32)
+    to_mm = np.broadcast_to(to_mm, (count, 3, 3))
     found = (contours, sd * step, visible, quality, landmarks, landmark_sd * step)
-    return Tracking(recording.name, tracker.setup, own.frames, own.times, own.images, *found)
+    return Tracking(recording.name, tracker.setup, own.frames, own.times, own.images, *found, to_mm)
 
 
 def _in_threads(function: Callable, items: Iterator, workers: int) -> Iterator:

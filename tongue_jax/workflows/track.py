@@ -25,8 +25,8 @@ def track(
     if isinstance(source, np.ndarray):
         source = ArrayRecording(source, chosen.frame_rate)
     recording = source if isinstance(source, Recording) else open_recording(source)
-    tracker = set_up(tracking_model(model), recording, chosen)
-    return Tracking.joined(list(stream(recording, recording.frames(), tracker, chosen)))
+    parts = stream(recording, recording.frames(), tracking_model(model), chosen)
+    return Tracking.joined([part for _, part in parts])
 
 
 class LiveTracker:

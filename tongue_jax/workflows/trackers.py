@@ -66,9 +66,7 @@ class Tracker(abc.ABC):
         self.scene, self.window = scene, window
         self.inside = jax.device_put(scene.inside(window))
         scale = options.mm_per_pixel or recording.mm_per_pixel
-        self.setup = Setup(
-            scene.sector, "right" if window.step_x > 0 else "left", scale, recording.pixel_aspect
-        )
+        self.setup = Setup(scene.sector, "right" if window.step_x > 0 else "left", scale)
 
 
 def set_up(model: Model, recording: Recording, options: TrackOptions) -> Tracker:
