@@ -5,7 +5,7 @@ from typing import NamedTuple
 import jax
 import jax.numpy as jnp
 import numpy as np
-from jaxtyping import Float
+from jaxtyping import Bool, Float
 
 from tongue_jax.arrays import Array
 from tongue_jax.geometry.contours import normals
@@ -15,6 +15,8 @@ from tongue_jax.tracking.network.layers import CELL, HEIGHT, WIDTH, Network
 CELL_CENTRES = (np.mgrid[: WIDTH // CELL, : HEIGHT // CELL].T * CELL + (CELL - 1) / 2).astype(np.float32)
 # In grey levels: the contrast of a blank frame's noise is not raised to that of a real one.
 LEAST_CONTRAST = 3.0
+# The share of the variance that lies between cells. White noise has about a fiftieth.
+LEAST_STRUCTURE = 0.08
 
 
 class Evidence(NamedTuple):
@@ -32,6 +34,14 @@ def standardise(
     share = inside / (inside.sum() + 1e-3)
     centred = picture - jnp.sum(share * picture)
     return inside * centred * jax.lax.rsqrt(jnp.sum(share * centred**2) + LEAST_CONTRAST**2) + (inside - 1)
+
+
+def has_structure(
+    picture: Float[Array, "height width"], inside: Float[Array, "height width"]
+) -> Bool[Array, ""]:
+    """Whether brightness varies from cell to cell. In pure noise, which fools the network, it does not."""
+    levels = (standardise(picture, inside) - (inside - 1)).reshape(HEIGHT // CELL, CELL, WIDTH // CELL, CELL)
+    return jnp.mean(levels.mean((1, 3)) ** 2) > LEAST_STRUCTURE * jnp.mean(levels**2)
 
 
 def count_votes(

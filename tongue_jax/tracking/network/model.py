@@ -20,8 +20,6 @@ from tongue_jax.tracking.network.layers import NO_TONGUE, Network
 CURVE = np.linspace(0, TONGUE - 1, 3 * (TONGUE - 1) + 1, dtype=np.float32)
 CHECKED_POINTS = 40
 REFUSAL = 0.5
-# In samples of the window. Real frames stay under 1.5, and pure noise gives over 5.
-LOST_SD = 4.0
 # In samples of the window: the mean deviation at which quality has halved.
 HALF_QUALITY_SD = 2.0
 TEMPERING_ROUNDS = 8
@@ -100,5 +98,5 @@ def conclude(
         jnp.concatenate([tongue, evidence.points[TONGUE:]]),
         jnp.sqrt(jnp.mean(sd**2, 1)),
     )
-    found = (present > REFUSAL) & (evidence.sd[:TONGUE, 0].mean() < LOST_SD) & (support.max() > 1)
+    found = (present > REFUSAL) & (support.max() > 1)
     return unless_empty(estimate, found)

@@ -9,7 +9,7 @@ from tongue_jax.arrays import Array
 from tongue_jax.geometry.contours import points_at
 from tongue_jax.tracking.estimate import Estimate
 from tongue_jax.tracking.landmarks import TONGUE
-from tongue_jax.tracking.network.evidence import Evidence, read_evidence
+from tongue_jax.tracking.network.evidence import Evidence, has_structure, read_evidence
 from tongue_jax.tracking.network.layers import Network
 from tongue_jax.tracking.network.model import CURVE, NetworkModel, conclude
 from tongue_jax.tracking.network.smoothing import NEIGHBOURS, smooth
@@ -24,7 +24,8 @@ def read_frames(
 
     def read(picture: Array) -> tuple[Evidence, Array]:
         evidence = read_evidence(network, picture, inside)
-        return evidence, band_support(picture, inside, points_at(evidence.points[:TONGUE], CURVE))
+        support = band_support(picture, inside, points_at(evidence.points[:TONGUE], CURVE))
+        return evidence, support * has_structure(picture, inside)
 
     return jax.vmap(read)(pictures)
 
