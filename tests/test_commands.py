@@ -11,7 +11,8 @@ from helpers import refusal, run, write_deeplabcut
 from PIL import Image
 
 import tongue_jax as tj
-from tongue_jax.io.table import COLUMNS
+from tongue_jax.geometry.splines import resample
+from tongue_jax.io.table import COLUMNS, long_table
 
 
 def test_the_demo_prints_small_errors_and_writes_everything(tmp_path):
@@ -39,6 +40,17 @@ def test_train_track_and_evaluate(lessons, clip, tmp_path, capsys):
     record = json.loads((tmp_path / "out" / "clip.record.json").read_text())
     assert (record["model"]["frames"], record["frames"], record["tip"]) == (20, 48, "right")
     assert "exists already" in refusal("train", labels, "--method", "aam", "--out", tmp_path / "model")
+
+
+def test_an_adapted_shape_model_serves_as_the_prior(lessons, clip, tmp_path):
+    few = np.stack([resample(contour, 24) for contour in lessons.contours[::4]]) * [0.45, -0.45]
+    table = long_table({"frame": np.arange(len(few))}, {"x_mm": few[..., 0], "y_mm": few[..., 1]})
+    table.write_csv(tmp_path / "few.csv")
+    run("shape", "adapt", tmp_path / "few.csv", "--landmarks", "5,15,22", "--out", tmp_path / "shape")
+    labels = write_deeplabcut(tmp_path / "speaker", lessons.frames, lessons.landmarks)
+    run("train", labels, "--method", "aam", "--prior", tmp_path / "shape", "--out", tmp_path / "model")
+    table = tj.track_to_folder(clip, tmp_path / "out", tmp_path / "model").table
+    assert tj.evaluate(table, clip.with_suffix(".csv")).mean("msd_px") < 1.5
 
 
 def test_settings_reach_the_model_from_the_command_line(clip, tmp_path):
