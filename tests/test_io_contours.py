@@ -131,3 +131,9 @@ def test_real_matlab_files(data):
     assert (np.diff(traced.frames) > 0).all() and np.nanmin(traced.px) > 0
     root, middle, tip = tj.read_contours(data / "qin-2010/dat/tongue.mat").mm.mean(0)[[0, 12, 23]]
     assert root[0] < middle[0] < tip[0] and root[1] < tip[1] < middle[1]
+
+
+def test_a_remark_under_an_aaa_export_is_no_frame(data, tmp_path):
+    export = data / "satkit/recorded_data/spline_test_token2/File156_splines.csv"
+    (tmp_path / "export.csv").write_text(export.read_text().rstrip() + "\nExported in May\n")
+    assert len(tj.read_contours(tmp_path / "export.csv")) == 183

@@ -42,6 +42,8 @@ def read_aaa(path: Path, text: str) -> ContourSet:
     start, separator = find_numbers(text, 2 * DLC_POINTS) or (0, "\t")
     header = find_header(text[:start], SPLINE_HEADER)
     rows = split_cells(path, text, start, separator)
+    # A lone cell is a remark, such as a footer, and not a frame without a spline.
+    rows = rows.filter(pl.sum_horizontal(pl.exclude(LINE) != "") > 1)
     if header:
         names = _expand(next(csv.reader([header[0]], delimiter=separator)))
     else:
