@@ -29,7 +29,7 @@ def _in_window(recording: Recording, window: Window, points: np.ndarray) -> np.n
 
 
 class CheckPicture:
-    """Keeps a few frames with their contours, and four numbers for every frame."""
+    """Keeps a few frames with their contours, and five numbers for every frame."""
 
     def __init__(self, recording: Recording) -> None:
         self._recording = recording
@@ -57,12 +57,16 @@ class CheckPicture:
         points = (np.array(list(FOLLOWED.values())) * (part.contours.shape[1] - 1)).round().astype(int)
         heights = part.setup.fan.polar(self._recording.square(part.contours[:, points]))[0]
         self._series.append(np.column_stack([part.times, part.quality, heights]).astype(np.float32))
+        rows = np.flatnonzero(np.isin(part.frames, list(self._pixels)))
+        if len(rows):
+            self._draw_panels(part, rows, scene)
+
+    def _draw_panels(self, part: Tracking, rows: np.ndarray, scene: Scene) -> None:
         recording, outline = self._recording, part.setup.fan.outline()
         window = Window.around(outline.clip(*scene.corners), *PANEL_SIZE)
         border = np.asarray(transform(np.linalg.inv(window.to_frame), outline))
-        rows = np.flatnonzero(np.isin(part.frames, list(self._pixels)))
         pixels = [self._pixels.pop(int(part.frames[row])) for row in rows]
-        for row, picture in zip(rows, recording.cutter(window)(pixels) if pixels else [], strict=True):
+        for row, picture in zip(rows, recording.cutter(window)(pixels), strict=True):
             caption = f"{part.images[row] or f'frame {part.frames[row]}'}, quality {part.quality[row]:.2f}"
             contour = _in_window(recording, window, part.contours[row])
             self._panels[int(part.frames[row])] = draw_contour(

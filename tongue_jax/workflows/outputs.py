@@ -136,13 +136,15 @@ def _origin(
         )
     if any(each.scene.fan is None for each in trackers):
         notes.append("No fan was found, so the whole picture was used and the apex assumed. See --fan.")
-    in_memory = isinstance(model, Model)
+    if isinstance(model, Model):
+        provenance = {"file": "in memory"}
+    else:
+        provenance = {"file": str(model or "bundled")} | model_provenance(model or TRACKER)
     return {
         "record_version": RECORD_VERSION,
         "tongue_jax": __version__,
         "source": str(recording.path.resolve()),
-        "model": {"file": "in memory" if in_memory else str(model or "bundled")}
-        | ({} if isinstance(model, Model) else model_provenance(model or TRACKER)),
+        "model": provenance,
         "options": dataclasses.asdict(options),
         "fan": fan_as_text(tracker.setup.fan, recording),
         "tip": tracker.setup.tip,
