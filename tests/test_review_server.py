@@ -1,6 +1,8 @@
 import io
+import os
 import shutil
 import socket
+import sys
 import time
 import wave
 from concurrent.futures import ThreadPoolExecutor
@@ -18,9 +20,11 @@ from tongue_jax.workflows.labels import read_labels
 
 pytest.importorskip("flask")
 
+from tongue_jax.review import owners
 from tongue_jax.review.adapting import Adapting
 from tongue_jax.review.app import create_app
 from tongue_jax.review.results import Results
+from tongue_jax.review.server import listening
 
 FRAMES = [2, 3, 4, 30, 47]
 
@@ -202,6 +206,19 @@ def test_other_sites_and_hosts_are_refused(client, table, headers):
         assert client.get(path, headers=headers).status_code in (400, 403)
         assert client.get(path, headers={"Origin": "http://localhost"}).status_code == 200
     assert not (table.parent / "corrections").exists()
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux tells whose a connection is")
+def test_another_user_of_the_computer_is_hung_up_on(monkeypatch):
+    with listening(0) as listener:
+        with socket.create_connection(listener.getsockname()) as own, listener.accept()[0] as served:
+            assert served.getpeername() == own.getsockname()
+        monkeypatch.setattr(owners, "ROOT", None)
+        monkeypatch.setattr(os, "geteuid", lambda: os.getuid() + 1)
+        with socket.create_connection(listener.getsockname()) as foreign:
+            with pytest.raises(ConnectionAbortedError):
+                listener.accept()
+            assert foreign.recv(1) == b""
 
 
 def test_only_this_runs_files_are_served(client, tmp_path, clip):

@@ -9,6 +9,7 @@ from importlib.util import find_spec
 from pathlib import Path
 
 from tongue_jax.errors import InputError, require
+from tongue_jax.review.owners import OwnersListener
 
 LOOPBACK = "127.0.0.1"
 # The same port each time lets an open page find a server that was started again.
@@ -41,7 +42,7 @@ def serve_review(
     logging.getLogger("waitress.queue").setLevel(logging.ERROR)
     adapting = Adapting(adapt_steps)
     app = create_app(Results(Path(folder)), adapting)
-    with _listening(port) as listener:
+    with listening(port) as listener:
         server = waitress.create_server(app, sockets=[listener], threads=THREADS)
         threading.Thread(target=warm_up).start()
         ready("http://{}:{}/".format(*listener.getsockname()))
@@ -51,10 +52,10 @@ def serve_review(
             adapting.stop()
 
 
-def _listening(port: int | None) -> socket.socket:
+def listening(port: int | None) -> socket.socket:
     for number in [*USUAL_PORTS, 0] if port is None else [port]:
         try:
-            return socket.create_server((LOOPBACK, number))
+            return OwnersListener(fileno=socket.create_server((LOOPBACK, number)).detach())
         except OSError:
             continue
     raise InputError(f"Port {port} is in use or reserved. Choose another with --port, or leave it out.")
