@@ -1,7 +1,6 @@
 """Folders of images, in natural order."""
 
 import itertools
-import os
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -16,6 +15,7 @@ from tongue_jax.arrays import BATCH, batched
 from tongue_jax.errors import InputError, require
 from tongue_jax.io.recording import Frame, Recording, grey_bytes, require_frame_size
 from tongue_jax.io.recording_kinds import IMAGE_SUFFIXES
+from tongue_jax.threads import cores
 
 # Shorter runs of like names are more likely words or sounds than speakers.
 LEAST_SERIES = 8
@@ -48,7 +48,7 @@ class Images(Recording):
         return [Images(self.path, run) for run in runs]
 
     def frames_at(self, numbers: Sequence[int]) -> Iterator[Frame]:
-        with ThreadPoolExecutor(os.cpu_count()) as pool:
+        with ThreadPoolExecutor(cores()) as pool:
             for batch in batched(iter(numbers), BATCH):
                 yield from pool.map(self._frame, batch)
 

@@ -2,7 +2,6 @@
 
 import argparse
 import math
-import os
 import re
 import sys
 from collections.abc import Iterator, Sequence
@@ -19,6 +18,7 @@ from tongue_jax.errors import InputError, require
 from tongue_jax.lab.cells import MAX_CELLS, Study, compute, shown
 from tongue_jax.lab.experiment import FOLDS, Experiment
 from tongue_jax.lab.saving import save
+from tongue_jax.threads import cores
 from tongue_jax.workflows.jobs import attempt
 
 PUBLISHED, RUNS = "results", Path("runs")
@@ -29,10 +29,7 @@ def common_parser(description: str | None) -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(description=description, allow_abbrev=False)
     parser.add_argument("--out", type=Path, help="the folder in which each experiment gets a folder")
     parser.add_argument("--quick", action="store_true", help="a few cells, on simulated data alone")
-    cores = os.cpu_count()
-    parser.add_argument(
-        "--workers", type=int, default=cores or 1, help="local processes; 0 for this one alone"
-    )
+    parser.add_argument("--workers", type=int, default=cores(), help="local processes; 0 for this one alone")
     parser.add_argument("--scheduler", help="the address of a Dask scheduler, whose workers then do the work")
     return parser
 

@@ -5,6 +5,8 @@ import sys
 
 import platformdirs
 
+from tongue_jax.threads import cores
+
 
 def enable_compilation_cache() -> None:
     """Store compiled code in the user's cache folder, unless JAX was given a folder already.
@@ -28,7 +30,7 @@ def share_cores() -> None:
     Otherwise XLA splits small products over all cores, and its threads spin while they wait. This has
     an effect only before JAX's first computation.
     """
-    os.environ.setdefault("PJRT_NPROC", str(max((os.cpu_count() or 1) // 2, 1)))
+    os.environ.setdefault("PJRT_NPROC", str(max(cores() // 2, 1)))
     import jax
 
     jax.config.update("jax_cpu_enable_async_dispatch", False)

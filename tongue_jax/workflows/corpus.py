@@ -1,10 +1,9 @@
 """Tracking many recordings, here or on a cluster. Each stands alone, so a run can resume anywhere."""
 
 import functools
-import os
 import threading
 from collections.abc import Callable, Generator, Sequence
-from concurrent.futures import CancelledError, ThreadPoolExecutor, as_completed
+from concurrent.futures import CancelledError, as_completed
 from contextlib import closing
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
@@ -13,6 +12,7 @@ from tongue_jax.errors import InputError, require
 from tongue_jax.io.files import DiskFull, require_file
 from tongue_jax.io.recording import NothingToTrack
 from tongue_jax.io.side_files import recording_name
+from tongue_jax.threads import workers
 from tongue_jax.workflows.compilation import enable_compilation_cache, share_cores
 from tongue_jax.workflows.jobs import run_jobs
 from tongue_jax.workflows.layout import Job, plan
@@ -21,9 +21,6 @@ from tongue_jax.workflows.outputs import Method, Report, current_results, write_
 from tongue_jax.workflows.records import results_of
 from tongue_jax.workflows.summary import SUMMARY, write_summary
 from tongue_jax.workflows.trackers import Model, model_origin, tracking_model
-
-# Beyond this, threads wait for the interpreter. A Dask cluster on the same machine has no such limit.
-MAX_AT_ONCE = 4
 
 
 class Outcome(NamedTuple):
@@ -111,8 +108,7 @@ def _here(jobs: list[Job], method: Method, advance: Callable) -> Generator[tuple
 
         return _track(job, method, progress)
 
-    # The spare thread works while another waits for the disk.
-    pool = ThreadPoolExecutor(min((os.cpu_count() or 1) + 1, MAX_AT_ONCE))
+    pool = workers()
     try:
         futures = {pool.submit(track, job): job for job in jobs}
         for future in as_completed(futures):

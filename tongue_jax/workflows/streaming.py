@@ -1,11 +1,10 @@
 """The one streaming loop: frames in, stretches of contours out, in memory that does not grow."""
 
 import dataclasses
-import os
 import threading
 from collections import deque
 from collections.abc import Callable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Future
 from typing import Any, NamedTuple
 
 import jax
@@ -15,6 +14,7 @@ from jaxtyping import Float, Int, Shaped
 from tongue_jax.arrays import BATCH, batched
 from tongue_jax.geometry.registration import transform
 from tongue_jax.io.recording import Frame, Recording
+from tongue_jax.threads import workers
 from tongue_jax.workflows.annotation import Annotation
 from tongue_jax.workflows.clock import frame_clock
 from tongue_jax.workflows.options import TrackOptions
@@ -26,7 +26,6 @@ from tongue_jax.workflows.trackers import Model, Tracker, set_up
 STRETCH, CONCLUDED = 1024, 256
 # Frames are handed to a worker in groups of about this many pixels.
 GROUP_PIXELS = 5_000_000
-MAX_WORKERS = 4
 # In frames. Workers would save it little time, and would crowd the other recordings of a corpus.
 SHORT_RECORDING = 512
 # The workers go on while the caller writes a stretch. What they have measured is small.
@@ -143,8 +142,7 @@ def _in_threads(function: Callable, items: Iterator, in_order: bool) -> Iterator
             before.result()
         return None if item is None else function(item)
 
-    # The spare thread works while another waits for its turn.
-    pool, turn = ThreadPoolExecutor(min((os.cpu_count() or 1) + 1, MAX_WORKERS)), threading.Event()
+    pool, turn = workers(), threading.Event()
     pending: deque[Future] = deque()
     turn.set()
     try:
