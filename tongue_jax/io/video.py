@@ -155,8 +155,8 @@ class Video(Recording):
             starts = self._key_frames(container, count)
         each = -(-count // len(starts))
         stride = int(np.clip(self.frame_count // (each * len(starts)), 1, MAX_SAMPLE_STRIDE))
-        for run in self._runs(starts, threads=each > 1):
-            for pixels, _ in itertools.islice(run, 0, (each - 1) * stride + 1, stride):
+        for run in self._runs(starts, stride, threads=each > 1):
+            for pixels, _ in itertools.islice(run, each):
                 yield Frame(pixels)
 
     def _key_frames(self, container: av.container.InputContainer, count: int) -> list[_Start]:
@@ -172,16 +172,16 @@ class Video(Recording):
                     landings.setdefault(landing.pos, _Start(target, landing.pts))
         return list(landings.values())
 
-    def _runs(self, starts: list[_Start], threads: bool) -> Iterator[Iterator[_Picture]]:
+    def _runs(self, starts: list[_Start], stride: int, threads: bool) -> Iterator[Iterator[_Picture]]:
         places = {frame.stamp: place for place, frame in enumerate(self._held)} | {None: 0}
         if self._held and all(start.stamp in places for start in starts):
-            yield from (iter(self._held[places[start.stamp] :]) for start in starts)
+            yield from (iter(self._held[places[start.stamp] :: stride]) for start in starts)
             return
         with self._open(threads) as container:
             for start in starts:
                 if start.target is not None:
                     container.seek(start.target, stream=container.streams.video[0])
-                yield map(self._picture, video_frames(container))
+                yield map(self._picture, itertools.islice(video_frames(container), 0, None, stride))
 
     def _decoded(self) -> Iterator[_Picture]:
         with self._open(threads=True) as container:
