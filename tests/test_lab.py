@@ -163,10 +163,11 @@ def test_no_fold_holds_test_data_and_no_scored_frame_is_a_lesson(data):
 
 
 @pytest.mark.system
-def test_the_papers_own_penalty_gives_the_existing_method():
+@pytest.mark.parametrize("pattern", ["random", "front"])
+def test_the_papers_own_penalty_gives_the_existing_method(pattern):
     data = lab.Data(None)
     speaker = lab.contours.speakers(data)[0]
-    given = lab.contours.draw(speaker, 10, 0.6)
+    given = lab.contours.draw(speaker, 10, 0.6, pattern)
     again = lab.adaptation.penalised_predictions(data, speaker, given, lab.adaptation.distortion, 10.0)
     np.testing.assert_allclose(again, lab.adaptation.predictions(data, speaker, given, "local"), atol=1e-4)
 

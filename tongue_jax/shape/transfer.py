@@ -144,7 +144,6 @@ def fit_adaptations(
     maps = Maps(inward, np.repeat(np.linalg.inv(whole), reference.points, axis=1), status)
     if method == "global":
         return maps
-    contours = np.array([*map(_with_unseen_points, predictors_of(reference, maps), landmarks, contours)])
     evidence, starts = local_problems(
         reference, landmarks, contours, maps, weights(LOCAL_REGULARISER, regulariser)
     )
@@ -171,6 +170,7 @@ def local_problems(
     regulariser: Float[np.ndarray, " batch"],
 ) -> tuple[Evidence, Float[np.ndarray, "batch maps 2 3"]]:
     """The evidence and starting parameters of `local_objective`, for a batch."""
+    contours = np.array([*map(_with_unseen_points, predictors_of(reference, start), landmarks, contours)])
     mean = reference.mean_contour[None]
     pivots = np.concatenate([landmarks.mean(1), np.repeat(mean, len(contours), axis=0)], axis=1)
     starts = _parameters(np.concatenate([start.inward, start.outward], axis=1), pivots)
