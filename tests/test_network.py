@@ -13,7 +13,7 @@ from tongue_jax.pretrained import TRACKER
 from tongue_jax.simulation.speech import tap
 from tongue_jax.tracking.network.augment import Luck, augment
 from tongue_jax.tracking.network.calibration import calibration, errors_and_sd
-from tongue_jax.tracking.network.evidence import Evidence, landmark_axes, read_evidence
+from tongue_jax.tracking.network.evidence import Evidence, landmark_axes
 from tongue_jax.tracking.network.examples import Examples
 from tongue_jax.tracking.network.layers import new_network
 from tongue_jax.tracking.network.model import conclude, fuse
@@ -44,7 +44,8 @@ def test_the_bundled_model_is_small_and_tracks_an_unseen_speaker(plain, speech):
 
 @pytest.mark.parametrize("size", [(5, 6), (10, 12)])
 def test_winograd_gives_the_sum_over_each_neighbourhood(size):
-    maps, layer = np.random.default_rng(0).normal(size=(*size, 2, 64)).astype(np.float32), MODEL.network.fine
+    layer = MODEL.network.coarse[0]
+    maps = np.random.default_rng(0).normal(size=(*size, 2, 64)).astype(np.float32)
     padded = np.pad(maps, [(1, 1), (1, 1), (0, 0), (0, 0)])
     around = np.lib.stride_tricks.sliding_window_view(padded, (3, 3), (0, 1))
     expected = np.einsum("hwfcij,ijco->hwfo", around, layer.weights.reshape(3, 3, 64, 64)) + layer.bias
@@ -53,12 +54,12 @@ def test_winograd_gives_the_sum_over_each_neighbourhood(size):
     )
 
 
-def test_tracking_reads_a_frame_as_training_does(speech):
+def test_tracking_reads_a_frame_among_others_as_training_reads_it_alone(speech):
     pictures, inside = np.float32(speech.frames[:BATCH, 20:180:2, 64:256:2]), np.ones((80, 96), np.float32)
     quick = read_frames(quickened(MODEL.network), pictures, inside)[0]
-    trained = jax.jit(read_evidence)(MODEL.network, pictures[3], inside)
+    trained = read_frames(MODEL.network, pictures[3:4], inside)[0]
     for batch, one in zip(quick, trained, strict=True):
-        np.testing.assert_allclose(batch[3], one, atol=2e-3)
+        np.testing.assert_allclose(batch[3], one[0], atol=2e-3)
 
 
 def on_a_page(frame, shade):

@@ -20,9 +20,9 @@ def test_an_appearance_model_of_version_1_still_tracks(speech):
 
 def test_a_network_of_version_1_still_runs():
     votes, classes = jax.eval_shape(
-        tj.load_model(VERSION_1 / "network.model").network, np.zeros((80, 96), "f")
+        tj.load_model(VERSION_1 / "network.model").network, np.zeros((1, 80, 96), "f")
     )
-    assert (votes.shape[2:], classes.shape) == ((14, 5), (3,))
+    assert (votes.shape, classes.shape) == ((1, 14, 5, 120), (1, 3))
 
 
 def test_a_shape_model_of_version_1_still_reconstructs():

@@ -8,7 +8,7 @@ from jaxtyping import Float
 from tongue_jax.arrays import Array, in_batches
 from tongue_jax.tracking.landmarks import TONGUE
 from tongue_jax.tracking.network.augment import as_recorded
-from tongue_jax.tracking.network.evidence import landmark_axes, read_evidence
+from tongue_jax.tracking.network.evidence import landmark_axes, read_evidence, standardise
 from tongue_jax.tracking.network.examples import Examples
 from tongue_jax.tracking.network.layers import Network
 
@@ -25,13 +25,10 @@ def errors_and_sd(
 
 @jax.jit
 def _errors_and_sd(network: Network, examples: Examples) -> tuple[Array, Array]:
-    def each(example: Examples) -> tuple[Array, Array]:
-        picture, inside, landmarks = as_recorded(example)
-        evidence = read_evidence(network, picture, inside)
-        errors = jnp.abs(jnp.sum(landmark_axes(landmarks) * (evidence.points - landmarks)[:, None], -1))
-        return jnp.where(example.labelled == 1, errors, jnp.nan)[:TONGUE], evidence.sd[:TONGUE]
-
-    return jax.vmap(each)(examples)
+    pictures, inside, landmarks = jax.vmap(as_recorded)(examples)
+    evidence = read_evidence(network, jax.vmap(standardise)(pictures, inside))
+    errors = jnp.sum(jax.vmap(landmark_axes)(landmarks) * (evidence.points - landmarks)[:, :, None], -1)
+    return jnp.where(examples.labelled == 1, jnp.abs(errors), jnp.nan)[:, :TONGUE], evidence.sd[:, :TONGUE]
 
 
 def calibration(

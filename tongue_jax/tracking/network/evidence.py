@@ -12,7 +12,7 @@ from tongue_jax.geometry.contours import normals
 from tongue_jax.tracking.landmarks import LANDMARKS, TONGUE
 from tongue_jax.tracking.network.layers import CELL, HEIGHT, WIDTH, Network
 
-CELL_CENTRES = (np.mgrid[: WIDTH // CELL, : HEIGHT // CELL].T * CELL + (CELL - 1) / 2).astype(np.float32)
+CELL_CENTRES = (np.mgrid[:HEIGHT:CELL, :WIDTH:CELL][::-1].reshape(2, -1) + (CELL - 1) / 2).astype(np.float32)
 # In grey levels: the contrast of a blank frame's noise is not raised to that of a real one.
 LEAST_CONTRAST = 3.0
 # The share of the variance that lies between cells. White noise has about a fiftieth.
@@ -45,21 +45,19 @@ def has_structure(
 
 
 def count_votes(
-    votes: Float[Array, "rows columns landmarks vote"], logits: Float[Array, "3"]
-) -> tuple[Evidence, Float[Array, "rows columns landmarks"], Float[Array, "rows columns landmarks 2"]]:
+    votes: Float[Array, "landmarks vote cells"], logits: Float[Array, "3"]
+) -> tuple[Evidence, Float[Array, "landmarks cells"], Float[Array, "landmarks 2 cells"]]:
     """The weighted mean of the cells' votes; then the log weights and the places voted for."""
-    log_weights = jax.nn.log_softmax(votes[..., 0], axis=(0, 1))
-    weights = jnp.exp(jnp.maximum(log_weights, -30))[..., None]
-    places = CELL_CENTRES[:, :, None] + CELL * votes[..., 1:3]
-    log_sd = jnp.sum(jax.lax.stop_gradient(weights) * votes[..., 3:], (0, 1))
-    points = jnp.sum(weights * places, (0, 1))
+    log_weights = jax.nn.log_softmax(votes[:, 0])
+    weights = jnp.exp(jnp.maximum(log_weights, -30))[:, None]
+    places = CELL_CENTRES + CELL * votes[:, 1:3]
+    log_sd = jnp.sum(jax.lax.stop_gradient(weights) * votes[:, 3:], -1)
+    points = jnp.sum(weights * places, -1)
     return Evidence(points, jnp.exp(log_sd), jax.nn.log_softmax(logits)), log_weights, places
 
 
-def read_evidence(
-    network: Network, picture: Float[Array, "height width"], inside: Float[Array, "height width"]
-) -> Evidence:
-    return count_votes(*network(standardise(picture, inside)))[0]
+def read_evidence(network: Network, standardised: Float[Array, "frames height width"]) -> Evidence:
+    return jax.vmap(count_votes)(*network(standardised))[0]
 
 
 def landmark_axes(points: Float[Array, "landmarks 2"]) -> Float[Array, "landmarks 2 2"]:

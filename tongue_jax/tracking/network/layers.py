@@ -1,5 +1,7 @@
 """A small encoder-decoder, shaped for CPUs: few, wide convolutions at low resolution."""
 
+from typing import TypeAlias
+
 import equinox as eqx
 import jax
 import jax.numpy as jnp
@@ -13,9 +15,13 @@ from tongue_jax.tracking.landmarks import LANDMARKS
 HEIGHT, WIDTH = 80, 96
 PATCH = 4
 CELL = 2 * PATCH
+# A new network's channels. The fine maps take most of the time, and wider ones are no more accurate.
+STEM, FINE, COARSE, COARSE_LAYERS = 24, 48, 64, 4
 # For each landmark, a cell gives a weight, an offset, and log deviations across and along the contour.
 VOTE = 5
 TIP_RIGHT, TIP_LEFT, NO_TONGUE = range(3)
+# The frames lie on an inner axis, where Winograd's method needs them and `vmap` would not keep them.
+Maps: TypeAlias = Float[jax.Array, "_rows _columns frames _channels"]
 
 
 class Layer(eqx.Module):
@@ -27,19 +33,16 @@ class Layer(eqx.Module):
     def __call__(self, values: Float[Array, "*shape inputs"]) -> Float[Array, "*shape outputs"]:
         return values @ self.weights + self.bias
 
-    def convolve(self, maps: Float[Array, "rows columns channels"]) -> Float[Array, "rows columns outputs"]:
-        images, kernel = jnp.expand_dims(maps, 0), jnp.reshape(self.weights, (3, 3, maps.shape[-1], -1))
-        layout = ("NHWC", "HWIO", "NHWC")
-        return jax.lax.conv_general_dilated(images, kernel, (1, 1), "SAME", None, None, layout)[0] + self.bias
+    def convolve(self, maps: Maps) -> Maps:
+        kernel, layout = jnp.reshape(self.weights, (3, 3, maps.shape[-1], -1)), ("HWNC", "HWIO", "HWNC")
+        return jax.lax.conv_general_dilated(maps, kernel, (1, 1), "SAME", None, None, layout) + self.bias
 
 
-def _folded(
-    maps: Float[Array, "rows columns *frames channels"], size: int
-) -> Float[Array, "fewer narrower *frames deeper"]:
+def _folded(maps: Maps, size: int) -> Maps:
     """Square patches as channels. Unlike a strided convolution, this has a fast gradient on a CPU."""
-    rows, columns, frames = maps.shape[0] // size, maps.shape[1] // size, maps.shape[2:-1]
-    patches = maps.reshape(rows, size, columns, size, *frames, -1)
-    return jnp.moveaxis(patches, (1, 3), (-3, -2)).reshape(rows, columns, *frames, -1)
+    rows, columns, frames = maps.shape[0] // size, maps.shape[1] // size, maps.shape[2]
+    patches = maps.reshape(rows, size, columns, size, frames, -1)
+    return jnp.moveaxis(patches, (1, 3), (3, 4)).reshape(rows, columns, frames, -1)
 
 
 class Network(eqx.Module):
@@ -56,55 +59,47 @@ class Network(eqx.Module):
     classify: Layer
 
     def __call__(
-        self, picture: Float[Array, "height width"]
-    ) -> tuple[Float[Array, "rows columns landmarks vote"], Float[Array, "3"]]:
+        self, pictures: Float[Array, "frames height width"]
+    ) -> tuple[Float[Array, "frames landmarks vote cells"], Float[Array, "frames 3"]]:
         """Each cell's votes, and the logits of TIP_RIGHT, TIP_LEFT and NO_TONGUE."""
-        return self.votes(self.cells(picture))
-
-    def cells(self, picture: Float[Array, "height width"]) -> Float[Array, "rows columns features"]:
-        return _folded(relu(self.stem.convolve(_folded(picture[..., None], PATCH))), 2)
-
-    def votes(
-        self, cells: Float[Array, "rows columns *frames features"]
-    ) -> tuple[Float[Array, "rows columns *frames landmarks vote"], Float[Array, "*frames 3"]]:
-        """A `quickened` network takes many frames on an inner axis, where `vmap` would not keep them."""
-        frames = cells.shape[2:-1]
-        fine = self.to_fine(cells)
+        frames, patches = len(pictures), _folded(jnp.moveaxis(pictures, 0, 2)[..., None], PATCH)
+        fine = self.to_fine(_folded(relu(self.stem.convolve(patches)), 2))
         fine += self.fine.convolve(relu(fine))
         coarse = self.to_coarse(_folded(relu(fine), 2))
         half, grid = len(self.coarse) // 2, coarse.shape[:2]
         for layer in self.coarse[:half]:
             coarse += layer.convolve(relu(coarse))
         # The hidden ends of the tongue can only be inferred from the picture as a whole.
-        summary = relu(self.gather(jnp.moveaxis(relu(coarse), (0, 1), (-3, -2)).reshape(*frames, -1)))
-        coarse += jnp.moveaxis(self.spread(summary).reshape(*frames, *grid, -1), (-3, -2), (0, 1))
+        summary = relu(self.gather(jnp.moveaxis(relu(coarse), (0, 1), (-3, -2)).reshape(frames, -1)))
+        coarse += jnp.moveaxis(self.spread(summary).reshape(frames, *grid, -1), (-3, -2), (0, 1))
         for layer in self.coarse[half:]:
             coarse += layer.convolve(relu(coarse))
-        quarters = self.enlarge(relu(coarse)).reshape(*grid, *frames, 2, 2, -1)
+        quarters = self.enlarge(relu(coarse)).reshape(*grid, frames, 2, 2, -1)
         fine += jnp.moveaxis(quarters, (-3, -2), (1, 3)).reshape(fine.shape)
         fine += self.merge.convolve(relu(fine))
-        return self.vote(relu(fine)).reshape(*fine.shape[:-1], len(LANDMARKS), VOTE), self.classify(summary)
+        votes = self.vote(relu(fine)).reshape(-1, frames * len(LANDMARKS) * VOTE).T
+        return votes.reshape(frames, len(LANDMARKS), VOTE, -1), self.classify(summary)
 
 
-def new_network(seed: int, channels: int = 64, depth: int = 4) -> Network:
+def new_network(seed: int) -> Network:
     """He's initialisation, shrunk on residual branches so that no normalisation is needed."""
     random = np.random.default_rng(seed)
-    coarse_size = HEIGHT * WIDTH // (2 * CELL) ** 2 * channels
+    coarse_size = HEIGHT * WIDTH // (2 * CELL) ** 2 * COARSE
 
     def layer(inputs: int, outputs: int, gain: float = 1.0) -> Layer:
         weights = random.normal(0, gain * np.sqrt(2 / inputs), (inputs, outputs))
         return Layer(jnp.asarray(weights, jnp.float32), jnp.zeros(outputs, jnp.float32))
 
     return Network(
-        stem=layer(9 * PATCH**2, channels // 2),
-        to_fine=layer(2 * channels, channels),
-        fine=layer(9 * channels, channels, 0.4),
-        to_coarse=layer(4 * channels, channels),
-        coarse=tuple(layer(9 * channels, channels, 0.4) for _ in range(depth)),
-        gather=layer(coarse_size, channels, 0.7),
-        spread=layer(channels, coarse_size, 0.2),
-        enlarge=layer(channels, 4 * channels, 0.5),
-        merge=layer(9 * channels, channels, 0.4),
-        vote=layer(channels, len(LANDMARKS) * VOTE, 0.05),
-        classify=layer(channels, 3, 0.1),
+        stem=layer(9 * PATCH**2, STEM),
+        to_fine=layer(4 * STEM, FINE),
+        fine=layer(9 * FINE, FINE, 0.4),
+        to_coarse=layer(4 * FINE, COARSE),
+        coarse=tuple(layer(9 * COARSE, COARSE, 0.4) for _ in range(COARSE_LAYERS)),
+        gather=layer(coarse_size, COARSE, 0.7),
+        spread=layer(COARSE, coarse_size, 0.2),
+        enlarge=layer(COARSE, 4 * FINE, 0.5),
+        merge=layer(9 * FINE, FINE, 0.4),
+        vote=layer(FINE, len(LANDMARKS) * VOTE, 0.05),
+        classify=layer(COARSE, 3, 0.1),
     )

@@ -9,7 +9,7 @@ from tongue_jax.arrays import Array
 from tongue_jax.geometry.contours import points_at
 from tongue_jax.tracking.estimate import Estimate
 from tongue_jax.tracking.landmarks import TONGUE
-from tongue_jax.tracking.network.evidence import Evidence, count_votes, has_structure, standardise
+from tongue_jax.tracking.network.evidence import Evidence, has_structure, read_evidence, standardise
 from tongue_jax.tracking.network.layers import Network
 from tongue_jax.tracking.network.model import CURVE, NetworkModel, conclude
 from tongue_jax.tracking.network.smoothing import NEIGHBOURS, smooth
@@ -20,15 +20,14 @@ from tongue_jax.tracking.visibility import band_support
 def read_frames(
     network: Network, pictures: Float[Array, "frames height width"], inside: Float[Array, "height width"]
 ) -> tuple[Evidence, Float[Array, "frames curve"]]:
-    """Each picture's evidence from a `quickened` network, and the band's support along its contour."""
+    """Each picture's evidence, and the band's support along its contour."""
 
-    def read(picture: Array, votes: Array, logits: Array) -> tuple[Evidence, Array]:
-        evidence = count_votes(votes, logits)[0]
-        support = band_support(picture, inside, points_at(evidence.points[:TONGUE], CURVE))
-        return evidence, support * has_structure(picture, inside)
+    def support(picture: Array, points: Array) -> Array:
+        band = band_support(picture, inside, points_at(points[:TONGUE], CURVE))
+        return band * has_structure(picture, inside)
 
-    cells = jax.vmap(lambda picture: network.cells(standardise(picture, inside)), out_axes=2)(pictures)
-    return jax.vmap(read, (0, 2, 0))(pictures, *network.votes(cells))
+    evidence = read_evidence(network, jax.vmap(standardise, (0, None))(pictures, inside))
+    return evidence, jax.vmap(support)(pictures, evidence.points)
 
 
 @functools.partial(jax.jit, static_argnames="points")

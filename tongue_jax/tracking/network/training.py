@@ -1,6 +1,5 @@
 """The network's loss, and steps of training that can be stopped and taken up again."""
 
-import functools
 from typing import Any, NamedTuple
 
 import jax
@@ -46,19 +45,22 @@ def start_training(network: Network) -> TrainingState:
     return TrainingState(network, network, OPTIMISER.init(network))  # type: ignore[arg-type]
 
 
-def loss(network: Network, view: View) -> Float[Array, ""]:
-    evidence, log_weights, places = count_votes(*network(view.picture))
+def loss(
+    votes: Float[Array, "landmarks vote cells"], logits: Float[Array, "3"], view: View
+) -> Float[Array, ""]:
+    evidence, log_weights, places = count_votes(votes, logits)
     axes, weights = landmark_axes(view.landmarks), ACROSS_ALONG * view.labelled
 
-    def sizes(errors: Array) -> Array:
-        return jnp.sqrt(jnp.sum(axes * errors[..., None, :], -1) ** 2 + 0.01)
+    def sizes(places: Float[Array, "landmarks 2 cells"]) -> Float[Array, "landmarks 2 cells"]:
+        errors = places - view.landmarks[..., None]
+        return jnp.sqrt((axes[..., :1] * errors[:, :1] + axes[..., 1:] * errors[:, 1:]) ** 2 + 0.01)
 
-    error = sizes(evidence.points - view.landmarks)
+    error = sizes(evidence.points[..., None])[..., 0]
     # Every cell near a landmark learns to vote for it, which gives far more signal than their mean alone.
-    squared = jnp.sum((CELL_CENTRES[:, :, None] - view.landmarks) ** 2, -1)
-    near = jax.nn.softmax(jnp.maximum(-squared / (0.8 * CELL) ** 2, squared.min((0, 1)) / -40 - 25), (0, 1))
-    voting = jnp.sum(near[..., None] * sizes(places - view.landmarks), (0, 1))
-    placing = -jnp.sum(near * log_weights, (0, 1)) * view.labelled[:, 1]
+    squared = jnp.sum((CELL_CENTRES - view.landmarks[..., None]) ** 2, 1)
+    near = jax.nn.softmax(jnp.maximum(-squared / (0.8 * CELL) ** 2, squared.min(1, keepdims=True) / -40 - 25))
+    voting = jnp.sum(near[:, None] * sizes(places), -1)
+    placing = -jnp.sum(near * log_weights, -1) * view.labelled[:, 1]
     laplace = jax.lax.stop_gradient(error) / evidence.sd + jnp.log(evidence.sd)
     landmarks = jnp.sum(weights * (error + 0.3 * voting) + 0.05 * view.labelled * laplace)
     return (landmarks + 0.05 * placing.sum()) / TONGUE - 0.3 * evidence.classes[view.kind]
@@ -74,7 +76,7 @@ def views_of(batch: Examples, luck: Luck, strength: Float[Array, ""] | float) ->
 @jax.jit
 def _descend(state: TrainingState, views: View, pace: Pace) -> tuple[TrainingState, Float[Array, ""]]:
     def mean_loss(network: Network) -> Array:
-        return jax.vmap(functools.partial(loss, network))(views).mean()
+        return jax.vmap(loss)(*network(views.picture), views).mean()
 
     value, gradient = jax.value_and_grad(mean_loss)(state.network)
     updates, optimiser = OPTIMISER.update(gradient, state.optimiser, state.network)  # type: ignore[arg-type]
