@@ -21,8 +21,6 @@ MIDDLE = np.array([WIDTH - 1, HEIGHT - 1], np.float32) / 2
 CANVAS_MIDDLE = np.array([CANVAS_WIDTH - 1, CANVAS_HEIGHT - 1], np.float32) / 2
 OFFSETS = np.mgrid[:WIDTH, :HEIGHT].T.astype(np.float32) - MIDDLE
 POOL = 160
-# In samples. With less, more frames of unseen speakers fail; with more, their mean error rises.
-BEND = 2.3
 BLENDED_SHARE = 0.5
 MIRRORED_SHARE, ERASED_SHARE, BADLY_FRAMED_SHARE = 0.08, 0.05, 0.15
 
@@ -140,7 +138,7 @@ def _warp(
     cos, sin = jnp.cos(turn), jnp.sin(turn)
     linear = size * jnp.array([[cos, -sin], [sin, cos]]) @ (jnp.eye(2) + 0.045 * strength * dice.normal(2, 2))
     shift = 3 * spread * dice.normal(2)
-    bend = BEND * strength * jnp.stack([dice.field(4, 5), dice.field(4, 5)])
+    bend = 1.3 * strength * jnp.stack([dice.field(4, 5), dice.field(4, 5)])
 
     def mapped(offsets: Array, bent: Array) -> Array:
         x, y = offsets[..., 0] + bent[0], offsets[..., 1] + bent[1]
@@ -150,7 +148,7 @@ def _warp(
 
     straight = ((landmarks - CANVAS_MIDDLE) / OVERSAMPLING - shift) @ _inverse(linear).T + MIDDLE
     found = straight
-    for _ in range(6):  # the bend is gentle, so its inverse is a fixed point
+    for _ in range(4):  # the bend is gentle, so its inverse is a fixed point
         found = straight - jax.vmap(sample_image, (0, None), 1)(bend, found)
     return mapped(OFFSETS, bend), found
 

@@ -15,8 +15,6 @@ from tongue_jax.tracking.landmarks import LANDMARKS
 HEIGHT, WIDTH = 80, 96
 PATCH = 4
 CELL = 2 * PATCH
-# A new network's channels. The fine maps take most of the time, and wider ones are no more accurate.
-STEM, FINE, COARSE, COARSE_LAYERS = 24, 48, 64, 4
 # For each landmark, a cell gives a weight, an offset, and log deviations across and along the contour.
 VOTE = 5
 TIP_RIGHT, TIP_LEFT, NO_TONGUE = range(3)
@@ -81,25 +79,25 @@ class Network(eqx.Module):
         return votes.reshape(frames, len(LANDMARKS), VOTE, -1), self.classify(summary)
 
 
-def new_network(seed: int) -> Network:
+def new_network(seed: int, channels: int = 64, depth: int = 4) -> Network:
     """He's initialisation, shrunk on residual branches so that no normalisation is needed."""
     random = np.random.default_rng(seed)
-    coarse_size = HEIGHT * WIDTH // (2 * CELL) ** 2 * COARSE
+    coarse_size = HEIGHT * WIDTH // (2 * CELL) ** 2 * channels
 
     def layer(inputs: int, outputs: int, gain: float = 1.0) -> Layer:
         weights = random.normal(0, gain * np.sqrt(2 / inputs), (inputs, outputs))
         return Layer(jnp.asarray(weights, jnp.float32), jnp.zeros(outputs, jnp.float32))
 
     return Network(
-        stem=layer(9 * PATCH**2, STEM),
-        to_fine=layer(4 * STEM, FINE),
-        fine=layer(9 * FINE, FINE, 0.4),
-        to_coarse=layer(4 * FINE, COARSE),
-        coarse=tuple(layer(9 * COARSE, COARSE, 0.4) for _ in range(COARSE_LAYERS)),
-        gather=layer(coarse_size, COARSE, 0.7),
-        spread=layer(COARSE, coarse_size, 0.2),
-        enlarge=layer(COARSE, 4 * FINE, 0.5),
-        merge=layer(9 * FINE, FINE, 0.4),
-        vote=layer(FINE, len(LANDMARKS) * VOTE, 0.05),
-        classify=layer(COARSE, 3, 0.1),
+        stem=layer(9 * PATCH**2, channels // 2),
+        to_fine=layer(2 * channels, channels),
+        fine=layer(9 * channels, channels, 0.4),
+        to_coarse=layer(4 * channels, channels),
+        coarse=tuple(layer(9 * channels, channels, 0.4) for _ in range(depth)),
+        gather=layer(coarse_size, channels, 0.7),
+        spread=layer(channels, coarse_size, 0.2),
+        enlarge=layer(channels, 4 * channels, 0.5),
+        merge=layer(9 * channels, channels, 0.4),
+        vote=layer(channels, len(LANDMARKS) * VOTE, 0.05),
+        classify=layer(channels, 3, 0.1),
     )
