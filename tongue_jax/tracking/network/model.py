@@ -24,7 +24,7 @@ REFUSAL = 0.5
 HALF_QUALITY_SD = 2.0
 TEMPERING_ROUNDS = 8
 # The network has learned the prior too. Shrinking its deviations keeps that from counting twice.
-TRUST = 0.4
+TRUST = 0.6
 
 
 class NetworkModel(eqx.Module):
