@@ -44,8 +44,7 @@ def test_the_bundled_model_is_small_and_tracks_an_unseen_speaker(plain, speech):
 
 @pytest.mark.parametrize("size", [(5, 6), (10, 12)])
 def test_winograd_gives_the_sum_over_each_neighbourhood(size):
-    layer = MODEL.network.coarse[0]
-    maps = np.random.default_rng(0).normal(size=(*size, 2, 64)).astype(np.float32)
+    maps, layer = np.random.default_rng(0).normal(size=(*size, 2, 64)).astype(np.float32), MODEL.network.fine
     padded = np.pad(maps, [(1, 1), (1, 1), (0, 0), (0, 0)])
     around = np.lib.stride_tricks.sliding_window_view(padded, (3, 3), (0, 1))
     expected = np.einsum("hwfcij,ijco->hwfo", around, layer.weights.reshape(3, 3, 64, 64)) + layer.bias
