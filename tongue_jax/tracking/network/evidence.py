@@ -32,16 +32,18 @@ def standardise(
 ) -> Float[Array, "height width"]:
     """Remove gain and offset within the fan, and whatever surrounds it."""
     share = inside / (inside.sum() + 1e-3)
-    centred = picture - jnp.sum(share * picture)
-    return inside * centred * jax.lax.rsqrt(jnp.sum(share * centred**2) + LEAST_CONTRAST**2) + (inside - 1)
+    centred = picture - jnp.vdot(share, picture)
+    return inside * (centred * jax.lax.rsqrt(jnp.vdot(share, centred**2) + LEAST_CONTRAST**2) + 1) - 1
 
 
 def has_structure(
     picture: Float[Array, "height width"], inside: Float[Array, "height width"]
 ) -> Bool[Array, ""]:
     """Whether brightness varies from cell to cell. In pure noise, which fools the network, it does not."""
-    levels = (standardise(picture, inside) - (inside - 1)).reshape(HEIGHT // CELL, CELL, WIDTH // CELL, CELL)
-    return jnp.mean(levels.mean((1, 3)) ** 2) > LEAST_STRUCTURE * jnp.mean(levels**2)
+    levels = standardise(picture, inside) - (inside - 1)
+    # One axis at a time takes a third as long as both at once.
+    cells = levels.reshape(-1, CELL, WIDTH).mean(1).reshape(-1, CELL).mean(1)
+    return jnp.mean(cells**2) > LEAST_STRUCTURE * jnp.mean(levels**2)
 
 
 def count_votes(
