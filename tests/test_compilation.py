@@ -14,6 +14,7 @@ import tongue_jax as tj
 from tongue_jax.geometry.registration import register
 from tongue_jax.linear import SMALL, solve_positive
 from tongue_jax.shape.prior import ShapePrior
+from tongue_jax.workflows.trackers import appearance
 
 LANDMARKS = (5, 15, 22)
 
@@ -104,6 +105,19 @@ def test_a_batch_of_systems_is_solved_without_a_batched_lapack_call(size):
     ]
     assert bool(calls) == (size > SMALL)
     assert not [call for call in calls if "tensor<7x" in call]
+
+
+def test_fitting_asks_a_gpu_for_products_in_full_precision(appearance_model, speech, monkeypatch):
+    fit_frames, products = appearance.fit_frames, []
+
+    def watched(*arguments):
+        program = fit_frames.lower(*arguments).as_text()
+        products.extend(line for line in program.splitlines() if "dot_general" in line)
+        return fit_frames(*arguments)
+
+    monkeypatch.setattr(appearance, "fit_frames", watched)
+    tj.track(speech.frames[:16], appearance_model)
+    assert products and all("HIGHEST" in line for line in products)
 
 
 def test_the_shapes_in_annotations_are_enforced():

@@ -8,6 +8,8 @@ from jaxtyping import Float
 from tongue_jax.arrays import Array
 
 SMALL = 32
+# A decorator. A GPU rounds the factors of a product to ten bits, which moves fitted contours by pixels.
+full_precision = jax.default_matmul_precision("highest")
 
 
 def solve_positive(

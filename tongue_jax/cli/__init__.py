@@ -8,6 +8,7 @@ from cyclopts import App, Parameter
 from tongue_jax import __version__
 from tongue_jax.cli import contours, data, review, shape, tracking, training
 from tongue_jax.errors import InputError
+from tongue_jax.workflows.compilation import share_gpu
 
 app = App(
     name="tongue-jax",
@@ -25,6 +26,7 @@ def run() -> None:
     """The program's entry point."""
     # JAX makes a million lasting objects. Searching them for garbage, at work and at exit, costs a second.
     gc.set_threshold(200_000, 20, 100)
+    share_gpu()
     try:
         main()
     finally:

@@ -20,7 +20,7 @@ from tongue_jax.io.files import whole_file
 from tongue_jax.lab.datasets import data_folder, public_data
 from tongue_jax.lab.experiment import Data, Experiment, load_experiment
 from tongue_jax.lab.fingerprints import code_fingerprint, digest, files_fingerprint, names_file
-from tongue_jax.workflows.compilation import enable_compilation_cache
+from tongue_jax.workflows.compilation import enable_compilation_cache, share_gpu
 from tongue_jax.workflows.jobs import run_jobs
 
 MAX_CELLS = 100_000
@@ -139,6 +139,7 @@ def _run(job: Job) -> list[str]:
         sys.path.append(str(job.script.parent))
     experiment = load_experiment(job.script, job.code)
     enable_compilation_cache()
+    share_gpu()
     # One thread a cell fills the cores best, and gives the same sums on any number of them.
     if not experiment.timed:
         os.environ.setdefault("PJRT_NPROC", "1")

@@ -9,6 +9,7 @@ import numpy as np
 from jaxtyping import Bool, Float
 
 from tongue_jax.geometry.registration import register
+from tongue_jax.linear import full_precision
 from tongue_jax.shape.predictors import spline_matrix
 from tongue_jax.shape.prior import ShapePrior, principal_modes
 from tongue_jax.solvers import masked_ridge
@@ -19,7 +20,7 @@ BEND_SIZE, BEND_WIDTH, BEND_MODES = 0.012, 0.05, 20
 FIXED, STAYING = 1e7, 4e3
 HIDDEN_SHARE = 0.01
 
-_solve = jax.jit(masked_ridge)
+_solve = jax.jit(full_precision(masked_ridge))
 
 
 def contour_prior(landmarks: ShapePrior, points: int) -> ShapePrior:

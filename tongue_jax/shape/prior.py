@@ -7,7 +7,7 @@ import numpy as np
 from jaxtyping import Float
 
 from tongue_jax.arrays import Array, in_batches
-from tongue_jax.linear import solve_positive
+from tongue_jax.linear import full_precision, solve_positive
 from tongue_jax.solvers import masked_ridge
 
 # Shapes that are completed at once.
@@ -87,4 +87,4 @@ def complete_shapes(
     return in_batches(lambda batch: _complete(prior, batch, float(noise) ** -2), shapes, size=BATCH)
 
 
-_complete = jax.jit(jax.vmap(ShapePrior.complete, (None, 0, None)))
+_complete = jax.jit(jax.vmap(full_precision(ShapePrior.complete), (None, 0, None)))

@@ -34,3 +34,8 @@ def share_cores() -> None:
     import jax
 
     jax.config.update("jax_cpu_enable_async_dispatch", False)
+
+
+def share_gpu() -> None:
+    """JAX would reserve three quarters of a GPU's memory, and leave too little for a second process."""
+    os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")

@@ -13,7 +13,7 @@ from tongue_jax.io.files import DiskFull, require_file
 from tongue_jax.io.recording import NothingToTrack
 from tongue_jax.io.side_files import recording_name
 from tongue_jax.threads import workers
-from tongue_jax.workflows.compilation import enable_compilation_cache, share_cores
+from tongue_jax.workflows.compilation import enable_compilation_cache, share_cores, share_gpu
 from tongue_jax.workflows.jobs import run_jobs
 from tongue_jax.workflows.layout import Job, plan
 from tongue_jax.workflows.options import TrackOptions
@@ -136,6 +136,7 @@ def _on_cluster(
 def _on_worker(shared: dict[str, Any], job: Job) -> Outcome:
     enable_compilation_cache()
     share_cores()
+    share_gpu()
     model = shared["model"]
     if not isinstance(model, Model):
         model = _loaded(model, shared["model_origin"].get("checksum"))

@@ -13,6 +13,7 @@ from tongue_jax.arrays import Array
 from tongue_jax.geometry.contours import arc_lengths, normals
 from tongue_jax.geometry.registration import rigid, transform
 from tongue_jax.geometry.sampling import blur_matrix, cubic
+from tongue_jax.linear import full_precision
 from tongue_jax.shape.prior import ShapePrior
 from tongue_jax.solvers import minimise
 from tongue_jax.tracking.aam.model import Appearance, band_energy, objective
@@ -101,6 +102,7 @@ def _with_pose_modes(
 
 
 @functools.partial(jax.jit, static_argnames="points")
+@full_precision
 def fit_frames(
     model: Appearance,
     pictures: Float[Array, "frames height width"],

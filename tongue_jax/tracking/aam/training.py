@@ -14,6 +14,7 @@ from tongue_jax.geometry.grid import Grid, fit_pose
 from tongue_jax.geometry.registration import scale_of, transform
 from tongue_jax.geometry.splines import length, resample
 from tongue_jax.geometry.window import Window
+from tongue_jax.linear import full_precision
 from tongue_jax.shape.prior import ShapePrior
 from tongue_jax.tracking.aam.band import BandModel, fit_band, sliding_windows
 from tongue_jax.tracking.aam.borrowing import Speaker, borrow
@@ -152,6 +153,7 @@ def observe(
 
 
 @jax.jit
+@full_precision
 def _observe(
     placed: PlacedGrid, prior: ShapePrior, noise: Array, pictures: Array, motions: Array, shapes: Array
 ) -> tuple[Array, Array, Array]:
@@ -166,6 +168,7 @@ def _observe(
 
 
 @jax.jit
+@full_precision
 def _log_ratios(
     model: BandModel, textures: Float[Array, "frames lines window"]
 ) -> Float[Array, "frames lines"]:

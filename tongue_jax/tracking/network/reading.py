@@ -7,6 +7,7 @@ from jaxtyping import Float
 
 from tongue_jax.arrays import Array
 from tongue_jax.geometry.contours import points_at
+from tongue_jax.linear import full_precision
 from tongue_jax.tracking.estimate import Estimate
 from tongue_jax.tracking.landmarks import TONGUE
 from tongue_jax.tracking.network.evidence import Evidence, has_structure, read_evidence, standardise
@@ -31,6 +32,7 @@ def read_frames(
 
 
 @functools.partial(jax.jit, static_argnames="points")
+@full_precision
 def conclude_frames(
     model: NetworkModel,
     evidence: Evidence,

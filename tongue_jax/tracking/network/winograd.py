@@ -4,21 +4,18 @@ Three taps and a short run of samples are polynomials, so they can be multiplied
 interpolated. The result is the same but for rounding.
 """
 
-import functools
-
 import equinox as eqx
 import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Float
 
 from tongue_jax.arrays import Array
+from tongue_jax.linear import full_precision
 from tongue_jax.tracking.network.layers import Layer, Network
 
 # The coarse maps are one tile, and the fine ones four.
 TILE_ROWS, TILE_COLUMNS = 5, 6
 POINTS = np.array([0, 1, -1, 2, -2, 0.5, -0.5])
-# Interpolation magnifies rounding, so a GPU must not take its short cuts.
-_einsum = functools.partial(jnp.einsum, precision="highest")
 
 
 def _powers(tile: int, terms: int) -> Float[np.ndarray, "points terms"]:
@@ -47,6 +44,7 @@ class WinogradLayer(eqx.Module):
         kernels = np.kron(down, across).astype(np.float32) @ np.reshape(layer.weights, (9, -1))
         return cls(kernels.reshape(len(down), len(across), -1, len(layer.bias)), layer.bias)
 
+    @full_precision  # interpolation magnifies rounding
     def convolve(
         self, maps: Float[Array, "rows columns frames channels"]
     ) -> Float[Array, "rows columns frames outputs"]:
@@ -54,11 +52,13 @@ class WinogradLayer(eqx.Module):
         to_columns, from_columns = _transforms(maps.shape[1], TILE_COLUMNS)
         # The columns' transforms are repeated for each row point and tile, so that nothing is transposed.
         repeats = np.tile(np.eye(to_rows.shape[1], dtype=np.float32), (len(to_rows), 1, 1))
-        values = _einsum("ash,hwfc->aswfc", to_rows, maps)
-        values = _einsum("abrtsw,aswfc->abrtfc", np.einsum("ars,btw->abrtsw", repeats, to_columns), values)
-        values = _einsum("abrtfc,abco->abrtfo", values, self.kernels)
-        values = _einsum("aswbrt,abrtfo->aswfo", np.einsum("ars,wbt->aswbrt", repeats, from_columns), values)
-        return _einsum("has,aswfo->hwfo", from_rows, values) + self.bias
+        there = np.einsum("ars,btw->abrtsw", repeats, to_columns)
+        back = np.einsum("ars,wbt->aswbrt", repeats, from_columns)
+        values = jnp.einsum("ash,hwfc->aswfc", to_rows, maps)
+        values = jnp.einsum("abrtsw,aswfc->abrtfc", there, values)
+        values = jnp.einsum("abrtfc,abco->abrtfo", values, self.kernels)
+        values = jnp.einsum("aswbrt,abrtfo->aswfo", back, values)
+        return jnp.einsum("has,aswfo->hwfo", from_rows, values) + self.bias
 
 
 def quickened(network: Network) -> Network:

@@ -10,6 +10,7 @@ from jaxtyping import Float
 
 from tongue_jax.arrays import Array
 from tongue_jax.geometry.contours import even_positions, points_at
+from tongue_jax.linear import full_precision
 from tongue_jax.tracking.estimate import Estimate, unless_empty
 from tongue_jax.tracking.snakes import constrained, edgetrak
 from tongue_jax.tracking.snakes.constrained import ConstrainedSnake
@@ -48,6 +49,7 @@ def no_memory(snake: Snake, sensors: int) -> Memory:
 
 
 @functools.partial(jax.jit, static_argnames=("mm_per_sample", "points"))
+@full_precision
 def follow(
     snake: Snake,
     memory: Memory,
