@@ -1,10 +1,16 @@
-"""How many threads to run."""
+"""How many threads to run, and how they share a stream of work."""
 
 import os
-from concurrent.futures import ThreadPoolExecutor
+import threading
+from collections import deque
+from collections.abc import Callable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from typing import Any
 
 # Beyond this, threads wait for the interpreter. A Dask cluster on the same machine has no such limit.
 MAX_WORKERS = 4
+# Items are large, so few may wait. Results are small, and pile up while the caller is busy.
+WAITING_ITEMS, RESULTS_AHEAD = 2, 32
 
 
 def cores() -> int:
@@ -13,5 +19,35 @@ def cores() -> int:
 
 
 def workers() -> ThreadPoolExecutor:
-    """A thread for each core, and a spare one that works while another waits for the disk or its turn."""
+    """A thread for each core, and a spare one that works while another waits for the disk."""
     return ThreadPoolExecutor(min(cores() + 1, MAX_WORKERS))
+
+
+def map_in_threads(function: Callable, items: Iterator, in_order: bool) -> Iterator:
+    """`map`, with the results in order. With `in_order`, the calls are made in order too.
+
+    Decoding cannot be shared, so one thread fetches all items and keeps a core. It calls the function
+    itself only while the others are behind.
+    """
+    helpers = 1 if in_order else max(min(cores(), MAX_WORKERS) - 1, 1)
+    room = threading.Semaphore(helpers + WAITING_ITEMS)
+
+    def fetch() -> Callable[[], Any] | None:
+        if (item := next(items, None)) is None:
+            return None
+        if room.acquire(blocking=in_order):
+            handed_on = pool.submit(function, item)
+            handed_on.add_done_callback(lambda _: room.release())
+            return handed_on.result
+        result = function(item)
+        return lambda: result
+
+    fetcher, pool = ThreadPoolExecutor(1), ThreadPoolExecutor(helpers)
+    pending: deque[Future] = deque(fetcher.submit(fetch) for _ in range(RESULTS_AHEAD))
+    try:
+        while result := pending.popleft().result():
+            pending.append(fetcher.submit(fetch))
+            yield result()
+    finally:
+        fetcher.shutdown(cancel_futures=True)
+        pool.shutdown(cancel_futures=True)

@@ -1,10 +1,7 @@
 """The one streaming loop: frames in, stretches of contours out, in memory that does not grow."""
 
 import dataclasses
-import threading
-from collections import deque
 from collections.abc import Callable, Iterator
-from concurrent.futures import Future
 from typing import Any, NamedTuple
 
 import jax
@@ -14,7 +11,7 @@ from jaxtyping import Float, Int, Shaped
 from tongue_jax.arrays import BATCH, batched
 from tongue_jax.geometry.registration import transform
 from tongue_jax.io.recording import Frame, Recording
-from tongue_jax.threads import workers
+from tongue_jax.threads import map_in_threads
 from tongue_jax.workflows.annotation import Annotation
 from tongue_jax.workflows.clock import frame_clock
 from tongue_jax.workflows.options import TrackOptions
@@ -28,8 +25,6 @@ STRETCH, CONCLUDED = 1024, 256
 GROUP_PIXELS = 5_000_000
 # In frames. Workers would save it little time, and would crowd the other recordings of a corpus.
 SHORT_RECORDING = 512
-# The workers go on while the caller writes a stretch. What they have measured is small.
-GROUPS_AHEAD = 32
 
 
 class Measured(NamedTuple):
@@ -95,7 +90,7 @@ def _stream(
 
     size = BATCH * int(np.clip(GROUP_PIXELS // (BATCH * recording.height * recording.width), 1, 4))
     batches, short = batched(frames, size), 0 < recording.frame_count <= SHORT_RECORDING
-    groups = map(measure, batches) if short else _in_threads(measure, batches, tracker.in_order)
+    groups = map(measure, batches) if short else map_in_threads(measure, batches, tracker.in_order)
     for stretch, first, count in _stretches(groups, tracker.context):
         starts = range(first, first + count, CONCLUDED)
         sizes = (min(CONCLUDED, first + count - start) for start in starts)
@@ -124,37 +119,6 @@ def concluded(
     to_mm = np.broadcast_to(to_mm, (count, 3, 3))
     found = (contours, sd * step, visible, quality, landmarks, landmark_sd * step)
     return Tracking(recording.name, tracker.setup, own.frames, own.times, own.images, *found, to_mm)
-
-
-def _in_threads(function: Callable, items: Iterator, in_order: bool) -> Iterator:
-    """`map` in order, where the threads take turns to fetch an item, and so hold no more than one each.
-
-    With `in_order`, a call also waits for the one before it.
-    """
-
-    def work(turn: threading.Event, next_turn: threading.Event, before: Future | None) -> Any:
-        turn.wait()
-        try:
-            item = next(items, None)
-        finally:
-            next_turn.set()
-        if before:
-            before.result()
-        return None if item is None else function(item)
-
-    pool, turn = workers(), threading.Event()
-    pending: deque[Future] = deque()
-    turn.set()
-    try:
-        while True:
-            before = pending[-1] if in_order and pending else None
-            pending.append(pool.submit(work, turn, turn := threading.Event(), before))
-            if len(pending) > GROUPS_AHEAD:
-                if (result := pending.popleft().result()) is None:
-                    return
-                yield result
-    finally:
-        pool.shutdown(cancel_futures=True)
 
 
 def _stretches(groups: Iterator[Measured], context: int) -> Iterator[tuple[Measured, int, int]]:
