@@ -1,7 +1,9 @@
 import subprocess
 import sys
+import tempfile
 
 import numpy as np
+import polars as pl
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -50,6 +52,14 @@ def test_a_table_reads_the_same_however_it_was_saved(tmp_path, saved):
 def test_labels_keep_their_letters(tmp_path, label, encoding):
     text = "frame,point,x_mm,y_mm,label\n" + "".join(f"0,{point},1.5,2,{label}\n" for point in range(32))
     assert read(tmp_path, text.encode(encoding)).text("label").tolist() == [label]
+
+
+@given(st.lists(st.floats(-1e6, 1e6, width=32), min_size=1))
+def test_numbers_are_written_to_three_decimals_as_python_rounds_them(values):
+    with tempfile.TemporaryFile() as file:
+        write_rows(file, pl.DataFrame({"x_px": np.float32(values)}), header=False)
+        file.seek(0)
+        assert file.read().decode().split() == [f"{value:z.3f}" for value in values]
 
 
 def test_reading_contours_does_not_wait_for_jax():

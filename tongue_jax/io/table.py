@@ -51,7 +51,8 @@ def write_rows(
     ]
     if table.schema.get("time") == pl.Float64:
         safe.append(pl.col("time").cast(pl.Decimal(18, 6)))
-    table.with_columns(safe).write_csv(
+    # The trackers' numbers fill the longest tables, and print in half the time as decimals.
+    table.with_columns(*safe, pl.col(pl.Float32).cast(pl.Decimal(38, 3), strict=False)).write_csv(
         file, include_header=header, separator=separator, null_value=missing, float_precision=3
     )
 
