@@ -51,7 +51,7 @@ def tracked_video(folder: Path, frames: int, enlarge: int) -> Path:
         with av.open(video, "w") as container:
             options = {"preset": "veryfast", "g": str(KEY_INTERVAL), "sc_threshold": "0"}
             stream = container.add_stream("libx264", RATE, options)
-            stream.height, stream.width = numbered(loop[0], 0).shape
+            stream.codec_context.height, stream.codec_context.width = numbered(loop[0], 0).shape
             for number in range(frames):
                 pixels = numbered(loop[number % len(loop)], number)
                 container.mux(stream.encode(av.VideoFrame.from_ndarray(pixels, "gray")))

@@ -30,7 +30,7 @@ def write_video(path, frames, stamps=None, codec="libx264", pixels="yuv420p", as
     tick = Fraction(1, 50 if stamps is None else 1000)
     with av.open(path, "w") as container:
         stream = container.add_stream(codec, 50, options, width=frames.shape[2], height=frames.shape[1])
-        stream.pix_fmt, stream.codec_context.time_base = pixels, tick
+        stream.codec_context.pix_fmt, stream.codec_context.time_base = pixels, tick
         if aspect:
             stream.codec_context.sample_aspect_ratio = aspect
         for image, stamp in zip(frames, range(len(frames)) if stamps is None else stamps, strict=True):

@@ -120,6 +120,19 @@ def test_the_sound_beside_a_recording_is_found_and_mixed(tmp_path):
     assert np.argmax(samples > 4000) / rate == pytest.approx(0.5, abs=1e-4)
 
 
+def test_an_unknown_codec_is_named_as_the_cause(tmp_path):
+    video = write_video(tmp_path / "take.avi", drifting(2), codec="mpeg4")
+    video.write_bytes(video.read_bytes().replace(b"FMP4", b"ZQZQ"))
+    sound = tmp_path / "take.wav"
+    with wave.open(str(sound), "wb") as file:
+        file.setparams((1, 2, 8000, 0, "NONE", ""))
+        file.writeframes(bytes(1600))
+    sound.write_bytes(sound.read_bytes()[:20] + b"ZQ" + sound.read_bytes()[22:])  # the format's tag
+    for read, path in ((tj.open_recording, video), (read_sound, sound)):
+        with pytest.raises(tj.InputError, match=f"{path.name} has a codec"):
+            read(path)
+
+
 @pytest.mark.parametrize(
     "date", ["16/01/2015 14:39:09", "5/22/2019 12:35:56 PM", "2015-01-16 2:39:09 PM", "16.01.2015 14.39.09"]
 )

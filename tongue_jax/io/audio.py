@@ -25,7 +25,9 @@ def read_sound(path: Path, max_rate: int = SPEECH_RATE) -> Sound:
     try:
         with av.open(f"file:{path}", options={"protocol_whitelist": "file"}) as container:
             require(container.streams.audio, f"{path} holds no sound. Export it again, or remove it.")
-            rate = min(container.streams.audio[0].rate or max_rate, max_rate)
+            codec = container.streams.audio[0].codec_context
+            require(codec, f"The sound of {path} has a codec that FFmpeg cannot decode. Export it as WAV.")
+            rate = min(codec.rate or max_rate, max_rate)
             resampler, samples = av.AudioResampler("s16", "mono", rate), bytearray()
             too_long = f"{path} is over the limit of {MAX_HOURS} hours of sound. Split the recording."
             for frame in container.decode(audio=0):

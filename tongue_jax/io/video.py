@@ -221,12 +221,12 @@ class Video(Recording):
             with av.open(f"file:{self.path}", options={"protocol_whitelist": "file"}) as container:
                 playable = container.streams.video and container.format.name not in NOT_VIDEO
                 require(playable, f"{self.path} holds no video. {remedy}")
-                stream = container.streams.video[0]
-                require_frame_size(self.path, stream.height, stream.width)
+                codec = container.streams.video[0].codec_context
+                require(codec, f"{self.path} has a codec that FFmpeg cannot decode. Export it as H.264.")
+                require_frame_size(self.path, codec.height, codec.width)
                 # Threads cost more than they save on small frames.
-                stream.thread_type = (
-                    "AUTO" if threads and stream.height * stream.width > THREADED_PIXELS else "NONE"
-                )
+                large = codec.height * codec.width > THREADED_PIXELS
+                codec.thread_type = "AUTO" if threads and large else "NONE"
                 yield container
         except av.FFmpegError as error:
             raise InputError(f"{self.path} is cut off, damaged or not a video. {remedy}") from error
@@ -260,7 +260,7 @@ def video_writer(path: Path, frame_rate: float, *, rough: bool = False) -> Itera
             frame = av.VideoFrame.from_ndarray(even, format="rgb24" if pixels.ndim == 3 else "gray")
             frame.pts = next(numbers)
             if frame.pts == 0:
-                stream.height, stream.width = even.shape[:2]
+                stream.codec_context.height, stream.codec_context.width = even.shape[:2]
             container.mux(stream.encode(frame))
 
         yield write
