@@ -100,9 +100,8 @@ def test_a_batch_of_systems_is_solved_without_a_batched_lapack_call(size):
     np.testing.assert_allclose(
         solve(roots @ roots.mT, right), np.linalg.solve(roots @ roots.mT, right), atol=1e-5
     )
-    calls = [
-        line for line in solve.lower(roots @ roots.mT, right).as_text().splitlines() if "@lapack" in line
-    ]
+    program = solve.trace(roots @ roots.mT, right).lower(lowering_platforms=("cpu",)).as_text()
+    calls = [line for line in program.splitlines() if "@lapack" in line]
     assert bool(calls) == (size > SMALL)
     assert not [call for call in calls if "tensor<7x" in call]
 

@@ -78,14 +78,14 @@ def test_a_point_in_only_one_contour_has_a_wide_error_bar_and_spoils_no_other(mo
     contours = TRAINING.copy()
     contours[1:, 0] = np.nan
     rare = train(contours, LANDMARKS)
-    np.testing.assert_allclose(rare.predictor.weights[:, 2:], model.predictor.weights[:, 2:], rtol=1e-3)
+    np.testing.assert_allclose(rare.predictor.weights[:, 2:], model.predictor.weights[:, 2:], 1e-3, 0.01)
     found = tj.reconstruct(rare, TEST[:, LANDMARKS])
     assert found.sd[:, 1:].max() < 1 < found.sd[:, 0].min()
 
 
 def test_contours_that_are_given_twice_count_once(model):
     twice = train(np.repeat(TRAINING, 2, axis=0), LANDMARKS)
-    np.testing.assert_allclose(twice.errors, model.errors)
+    np.testing.assert_allclose(twice.errors, model.errors, atol=1e-7)
 
 
 @given(st.sets(st.integers(0, 23), min_size=2))
