@@ -1,3 +1,4 @@
+import equinox as eqx
 import jax
 import numpy as np
 import pytest
@@ -9,13 +10,15 @@ from PIL import Image, ImageDraw
 import tongue_jax as tj
 from tongue_jax.arrays import BATCH
 from tongue_jax.geometry.contours import crosses_itself
+from tongue_jax.lab import ultrasound
+from tongue_jax.linear import full_precision
 from tongue_jax.pretrained import TRACKER
 from tongue_jax.simulation.speech import tap
-from tongue_jax.tracking.network.augment import Luck, augment
+from tongue_jax.tracking.network.augment import Luck, as_recorded, augment
 from tongue_jax.tracking.network.calibration import calibration, errors_and_sd
-from tongue_jax.tracking.network.evidence import Evidence, landmark_axes
+from tongue_jax.tracking.network.evidence import Evidence, landmark_axes, read_evidence, standardise
 from tongue_jax.tracking.network.examples import Examples
-from tongue_jax.tracking.network.layers import new_network
+from tongue_jax.tracking.network.layers import CELL, Layer, new_network
 from tongue_jax.tracking.network.model import conclude, fuse
 from tongue_jax.tracking.network.reading import read_frames
 from tongue_jax.tracking.network.smoothing import NEIGHBOURS, smooth
@@ -44,7 +47,8 @@ def test_the_bundled_model_is_small_and_tracks_an_unseen_speaker(plain, speech):
 
 @pytest.mark.parametrize("size", [(5, 6), (10, 12)])
 def test_winograd_gives_the_sum_over_each_neighbourhood(size):
-    maps, layer = np.random.default_rng(0).normal(size=(*size, 2, 64)).astype(np.float32), MODEL.network.fine
+    layer = MODEL.network.coarse[0]
+    maps = np.random.default_rng(0).normal(size=(*size, 2, 64)).astype(np.float32)
     padded = np.pad(maps, [(1, 1), (1, 1), (0, 0), (0, 0)])
     around = np.lib.stride_tricks.sliding_window_view(padded, (3, 3), (0, 1))
     expected = np.einsum("hwfcij,ijco->hwfo", around, layer.weights.reshape(3, 3, 64, 64)) + layer.bias
@@ -53,6 +57,20 @@ def test_winograd_gives_the_sum_over_each_neighbourhood(size):
     )
 
 
+@pytest.mark.parametrize(("size", "before"), [(2, 0), (3, 1)])
+def test_a_convolution_takes_its_size_from_its_weights(size, before):
+    random = np.random.default_rng(0)
+    maps, kernel = (
+        np.float32(random.normal(size=(4, 5, 2, 16))),
+        np.float32(random.normal(size=(size, size, 16, 3))),
+    )
+    padded = np.pad(maps, [(before, 1), (before, 1), (0, 0), (0, 0)])
+    around = np.lib.stride_tricks.sliding_window_view(padded, (size, size), (0, 1))
+    found = Layer(kernel.reshape(-1, 3), np.ones(3, np.float32)).convolve(jax.numpy.asarray(maps))
+    np.testing.assert_allclose(found, np.einsum("hwfcij,ijco->hwfo", around, kernel) + 1, atol=0.05)
+
+
+@full_precision
 def test_tracking_reads_a_frame_among_others_as_training_reads_it_alone(speech):
     pictures, inside = np.float32(speech.frames[:BATCH, 20:180:2, 64:256:2]), np.ones((80, 96), np.float32)
     quick = read_frames(quickened(MODEL.network), pictures, inside)[0]
@@ -216,6 +234,20 @@ def test_adapting_learns_a_tracers_habit_from_partial_traces(plain, lessons, spe
     )
 
 
+def test_a_network_learns_its_teachers_mean_and_not_the_labels(lessons):
+    def lowered(samples):
+        """A teacher whose every vote lies this much lower."""
+        bias = MODEL.network.vote.bias + np.tile(np.float32([0, 0, samples / CELL, 0, 0]), 14)
+        return eqx.tree_at(lambda model: model.network.vote.bias, MODEL, bias)
+
+    labels = ultrasound.labelled(lessons)
+    windows, inside, _ = jax.vmap(as_recorded)(labelled_examples(labels))
+    windows = jax.vmap(standardise)(windows, inside)
+    pupil = tj.train_network(labels, steps=120, teachers=[lowered(2), lowered(14)])
+    plain, taught = (jax.jit(read_evidence)(model.network, windows).points for model in (MODEL, pupil))
+    np.testing.assert_allclose(np.mean(taught - plain, (0, 1)), [0, 8], atol=2.5)
+
+
 def test_training_resumes_to_the_same_model_and_learns(lessons, tmp_path, monkeypatch):
     labels = write_deeplabcut(tmp_path / "speaker", lessons.frames, lessons.landmarks)
     monkeypatch.setattr(train_network, "CHECKPOINT_STEPS", 20)
@@ -233,7 +265,8 @@ def test_training_resumes_to_the_same_model_and_learns(lessons, tmp_path, monkey
     assert seen[45:] == list(range(41, 61))
     run("train", labels, "--method", "network", "--steps", 60, "--out", tmp_path / "model")
     whole = tj.load_model(tmp_path / "model")
-    jax.tree.map(lambda a, b: np.testing.assert_allclose(a, b, atol=1e-4), whole, resumed)
+    rounding = 1e-4 if jax.default_backend() == "cpu" else 5e-3  # a GPU's sums come in no fixed order
+    jax.tree.map(lambda a, b: np.testing.assert_allclose(a, b, atol=rounding), whole, resumed)
     examples = labelled_examples(tj.read_labels(labels))
     before, after = (
         errors_and_sd(network, examples)[0].mean() for network in (new_network(0), whole.network)

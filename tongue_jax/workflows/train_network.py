@@ -1,7 +1,7 @@
 """Training the network from nothing, and adapting it to one speaker."""
 
 import hashlib
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 import jax
@@ -18,6 +18,7 @@ from tongue_jax.tracking.network.examples import Examples, joined
 from tongue_jax.tracking.network.layers import new_network
 from tongue_jax.tracking.network.model import NetworkModel, landmark_prior
 from tongue_jax.tracking.network.training import Pace, start_training, training_step
+from tongue_jax.tracking.network.winograd import quickened
 from tongue_jax.workflows.labels import as_labelled
 from tongue_jax.workflows.network_examples import labelled_examples, simulated_examples
 from tongue_jax.workflows.trackers import Model, tracking_model
@@ -40,14 +41,20 @@ def train_network(
     *,
     steps: int = DEFAULT_STEPS,
     seed: int = 0,
+    teachers: Sequence[NetworkModel] = (),
     checkpoint: Path | None = None,
     progress: Callable | None = None,
 ) -> NetworkModel:
     """Train on labels of one speaker or many, a file for each, and on some simulated frames.
 
-    With a `checkpoint` file, an interrupted run goes on where it stopped and gives the same model.
+    `teachers` are networks trained on these labels from other seeds. One that learns their consensus fails on
+    fewer frames. With a `checkpoint` file, an interrupted run goes on where it stopped, to the same model.
     """
     require(steps >= 1 and seed >= 0, "--steps must be at least 1, and --seed at least 0.")
+    require(
+        all(isinstance(teacher, NetworkModel) for teacher in teachers),
+        "Teachers must be networks, as `train_network` and `load_model` return them.",
+    )
     sets = as_labelled(labels)
     frames = sum(map(len, sets))
     require(
@@ -59,11 +66,14 @@ def train_network(
     real, simulated = joined(speakers), simulated_examples(min(5 + steps // 40, 500), 4, seed)
     examples, held_out = joined([real, simulated]), _held_out(speakers)
     unseen = Examples(*(array[held_out] for array in real))
-    fingerprint = hashlib.sha256(real.canvases.tobytes() + real.landmarks.tobytes()).hexdigest()
+    networks = [teacher.network for teacher in teachers]
+    given = jax.tree.leaves([real.canvases, real.landmarks, networks])
+    fingerprint = hashlib.sha256(b"".join(array.tobytes() for array in given)).hexdigest()
+    quick_teachers = jax.device_put(tuple(map(quickened, networks)))
     identity = {"run": f"{fingerprint} {steps} {seed}"}
 
     first, state = 0, start_training(new_network(seed))
-    errors = np.zeros(0)
+    errors, everything = np.zeros(0), np.ones_like(held_out)
     if (
         checkpoint is not None
         and checkpoint.exists()
@@ -74,12 +84,15 @@ def train_network(
     for step in range(first, steps):
         if step == int(HELD_OUT_SHARE * steps):
             errors, _ = errors_and_sd(state.average, unseen)
-        used = ~held_out | (step >= int(HELD_OUT_SHARE * steps))
+        # The teachers have seen the held-out frames, so they sit out too.
+        used, teaching = (
+            (~held_out, ()) if step < int(HELD_OUT_SHARE * steps) else (everything, quick_teachers)
+        )
         made_up = np.full(len(simulated.fans), SIMULATED_SHARE / len(simulated.fans))
         chances = np.concatenate([(1 - SIMULATED_SHARE) * used / used.sum(), made_up])
         rate = RATE * min((step + 1) / WARM_UP, 1, (steps - step) / (DECAY_SHARE * steps) + 0.02)
         pace = Pace(rate, max(10 / (step + 10), 0.002), STRENGTH)
-        state, _ = training_step(state, examples, chances, pace, seed=seed, step=step)
+        state, _ = training_step(state, examples, chances, pace, seed=seed, step=step, teachers=teaching)
         if checkpoint is not None and (step + 1) % CHECKPOINT_STEPS == 0:
             save_model((step + 1, errors, jax.tree.leaves(state)), checkpoint, identity, overwrite=True)
         if progress:

@@ -138,7 +138,7 @@ def _warp(
     cos, sin = jnp.cos(turn), jnp.sin(turn)
     linear = size * jnp.array([[cos, -sin], [sin, cos]]) @ (jnp.eye(2) + 0.045 * strength * dice.normal(2, 2))
     shift = 3 * spread * dice.normal(2)
-    bend = 1.3 * strength * jnp.stack([dice.field(4, 5), dice.field(4, 5)])
+    bend = 2.3 * strength * jnp.stack([dice.field(4, 5), dice.field(4, 5)])
 
     def mapped(offsets: Array, bent: Array) -> Array:
         x, y = offsets[..., 0] + bent[0], offsets[..., 1] + bent[1]
@@ -148,7 +148,7 @@ def _warp(
 
     straight = ((landmarks - CANVAS_MIDDLE) / OVERSAMPLING - shift) @ _inverse(linear).T + MIDDLE
     found = straight
-    for _ in range(4):  # the bend is gentle, so its inverse is a fixed point
+    for _ in range(6):  # the bend is smooth, so its inverse is a fixed point
         found = straight - jax.vmap(sample_image, (0, None), 1)(bend, found)
     return mapped(OFFSETS, bend), found
 

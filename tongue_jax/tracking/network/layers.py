@@ -1,5 +1,6 @@
 """A small encoder-decoder, shaped for CPUs: few, wide convolutions at low resolution."""
 
+import math
 from typing import TypeAlias
 
 import equinox as eqx
@@ -32,7 +33,8 @@ class Layer(eqx.Module):
         return values @ self.weights + self.bias
 
     def convolve(self, maps: Maps) -> Maps:
-        kernel, layout = jnp.reshape(self.weights, (3, 3, maps.shape[-1], -1)), ("HWNC", "HWIO", "HWNC")
+        size, layout = math.isqrt(len(self.weights) // maps.shape[-1]), ("HWNC", "HWIO", "HWNC")
+        kernel = jnp.reshape(self.weights, (size, size, maps.shape[-1], -1))
         return jax.lax.conv_general_dilated(maps, kernel, (1, 1), "SAME", None, None, layout) + self.bias
 
 
@@ -82,22 +84,23 @@ class Network(eqx.Module):
 def new_network(seed: int, channels: int = 64, depth: int = 4) -> Network:
     """He's initialisation, shrunk on residual branches so that no normalisation is needed."""
     random = np.random.default_rng(seed)
-    coarse_size = HEIGHT * WIDTH // (2 * CELL) ** 2 * channels
+    # Wider fine maps, or a wider view for the stem, cost much time and gain nothing on held-out speakers.
+    fine, coarse_size = channels // 2, HEIGHT * WIDTH // (2 * CELL) ** 2 * channels
 
     def layer(inputs: int, outputs: int, gain: float = 1.0) -> Layer:
         weights = random.normal(0, gain * np.sqrt(2 / inputs), (inputs, outputs))
         return Layer(jnp.asarray(weights, jnp.float32), jnp.zeros(outputs, jnp.float32))
 
     return Network(
-        stem=layer(9 * PATCH**2, channels // 2),
-        to_fine=layer(2 * channels, channels),
-        fine=layer(9 * channels, channels, 0.4),
-        to_coarse=layer(4 * channels, channels),
+        stem=layer(4 * PATCH**2, fine),
+        to_fine=layer(4 * fine, fine),
+        fine=layer(9 * fine, fine, 0.4),
+        to_coarse=layer(4 * fine, channels),
         coarse=tuple(layer(9 * channels, channels, 0.4) for _ in range(depth)),
         gather=layer(coarse_size, channels, 0.7),
         spread=layer(channels, coarse_size, 0.2),
-        enlarge=layer(channels, 4 * channels, 0.5),
-        merge=layer(9 * channels, channels, 0.4),
-        vote=layer(channels, len(LANDMARKS) * VOTE, 0.05),
+        enlarge=layer(channels, 4 * fine, 0.5),
+        merge=layer(9 * fine, fine, 0.4),
+        vote=layer(fine, len(LANDMARKS) * VOTE, 0.05),
         classify=layer(channels, 3, 0.1),
     )

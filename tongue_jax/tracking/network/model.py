@@ -19,7 +19,8 @@ from tongue_jax.tracking.network.layers import NO_TONGUE, Network
 
 CURVE = np.linspace(0, TONGUE - 1, 3 * (TONGUE - 1) + 1, dtype=np.float32)
 CHECKED_POINTS = 40
-REFUSAL = 0.5
+# The probability of no tongue past which a frame gets no contour, from experiments/tune_refusal.py.
+REFUSAL = 0.9
 # In samples of the window: the mean deviation at which quality has halved.
 HALF_QUALITY_SD = 2.0
 TEMPERING_ROUNDS = 8
@@ -98,5 +99,5 @@ def conclude(
         jnp.concatenate([tongue, evidence.points[TONGUE:]]),
         jnp.sqrt(jnp.mean(sd**2, 1)),
     )
-    found = (present > REFUSAL) & (support.max() > 1)
+    found = (present > 1 - REFUSAL) & (support.max() > 1)
     return unless_empty(estimate, found)

@@ -11,7 +11,7 @@ from jaxtyping import Float
 from tongue_jax.arrays import Array
 from tongue_jax.tracking.landmarks import LANDMARKS, TONGUE
 from tongue_jax.tracking.network.augment import Luck, View, augment
-from tongue_jax.tracking.network.evidence import CELL_CENTRES, count_votes, landmark_axes
+from tongue_jax.tracking.network.evidence import CELL_CENTRES, count_votes, landmark_axes, read_evidence
 from tongue_jax.tracking.network.examples import Examples
 from tongue_jax.tracking.network.layers import CELL, Network
 
@@ -46,22 +46,27 @@ def start_training(network: Network) -> TrainingState:
 
 
 def loss(
-    votes: Float[Array, "landmarks vote cells"], logits: Float[Array, "3"], view: View
+    votes: Float[Array, "landmarks vote cells"],
+    logits: Float[Array, "3"],
+    view: View,
+    targets: Float[Array, "landmarks 2"],
 ) -> Float[Array, ""]:
+    """Places are learned from the `targets`, and deviations from the labels, which they must cover."""
     evidence, log_weights, places = count_votes(votes, logits)
-    axes, weights = landmark_axes(view.landmarks), ACROSS_ALONG * view.labelled
+    axes, weights = landmark_axes(targets), ACROSS_ALONG * view.labelled
 
-    def sizes(places: Float[Array, "landmarks 2 cells"]) -> Float[Array, "landmarks 2 cells"]:
-        errors = places - view.landmarks[..., None]
+    def sizes(errors: Float[Array, "landmarks 2 cells"]) -> Float[Array, "landmarks 2 cells"]:
         return jnp.sqrt((axes[..., :1] * errors[:, :1] + axes[..., 1:] * errors[:, 1:]) ** 2 + 0.01)
 
-    error = sizes(evidence.points[..., None])[..., 0]
+    error, from_label = (
+        sizes((evidence.points - aim)[..., None])[..., 0] for aim in (targets, view.landmarks)
+    )
     # Every cell near a landmark learns to vote for it, which gives far more signal than their mean alone.
-    squared = jnp.sum((CELL_CENTRES - view.landmarks[..., None]) ** 2, 1)
+    squared = jnp.sum((CELL_CENTRES - targets[..., None]) ** 2, 1)
     near = jax.nn.softmax(jnp.maximum(-squared / (0.8 * CELL) ** 2, squared.min(1, keepdims=True) / -40 - 25))
-    voting = jnp.sum(near[:, None] * sizes(places), -1)
+    voting = jnp.sum(near[:, None] * sizes(places - targets[..., None]), -1)
     placing = -jnp.sum(near * log_weights, -1) * view.labelled[:, 1]
-    laplace = jax.lax.stop_gradient(error) / evidence.sd + jnp.log(evidence.sd)
+    laplace = jax.lax.stop_gradient(from_label) / evidence.sd + jnp.log(evidence.sd)
     landmarks = jnp.sum(weights * (error + 0.3 * voting) + 0.05 * view.labelled * laplace)
     return (landmarks + 0.05 * placing.sum()) / TONGUE - 0.3 * evidence.classes[view.kind]
 
@@ -74,9 +79,21 @@ def views_of(batch: Examples, luck: Luck, strength: Float[Array, ""] | float) ->
 
 
 @jax.jit
-def _descend(state: TrainingState, views: View, pace: Pace) -> tuple[TrainingState, Float[Array, ""]]:
+def consensus(teachers: tuple[Network, ...], views: View) -> Float[Array, "views landmarks 2"]:
+    """The teachers' mean landmarks, in which the labels' noise and each teacher's quirks partly cancel.
+
+    Labels that do not say where they lie along the contour, such as simulated ones, are kept.
+    """
+    points = jnp.stack([read_evidence(teacher, views.picture).points for teacher in teachers])
+    return jnp.where(views.labelled[..., 1:] == 1, points.mean(0), views.landmarks)
+
+
+@jax.jit
+def _descend(
+    state: TrainingState, views: View, targets: Float[Array, "views landmarks 2"], pace: Pace
+) -> tuple[TrainingState, Float[Array, ""]]:
     def mean_loss(network: Network) -> Array:
-        return jax.vmap(loss)(*network(views.picture), views).mean()
+        return jax.vmap(loss)(*network(views.picture), views, targets).mean()
 
     value, gradient = jax.value_and_grad(mean_loss)(state.network)
     updates, optimiser = OPTIMISER.update(gradient, state.optimiser, state.network)  # type: ignore[arg-type]
@@ -94,10 +111,11 @@ def training_step(
     seed: int,
     step: int,
     batch: int = 32,
+    teachers: tuple[Network, ...] = (),
 ) -> tuple[TrainingState, float]:
     """One step on examples drawn with these `chances`. It depends on the seed and its number alone."""
     random = np.random.default_rng([seed, step])
     rows = random.choice(len(chances), batch, p=chances / chances.sum())
     views = views_of(Examples(*(array[rows] for array in examples)), Luck.draw(random, batch), pace.strength)
-    state, value = _descend(state, views, pace)
+    state, value = _descend(state, views, consensus(teachers, views) if teachers else views.landmarks, pace)
     return state, float(value)
