@@ -21,8 +21,9 @@ CURVE = np.linspace(0, TONGUE - 1, 3 * (TONGUE - 1) + 1, dtype=np.float32)
 CHECKED_POINTS = 40
 # The probability of no tongue past which a frame gets no contour, from experiments/tune_refusal.py.
 REFUSAL = 0.9
-# In samples of the window: the mean deviation at which quality has halved.
-HALF_QUALITY_SD = 2.0
+# In squared samples of the window: the mean deviation times the votes' scatter, at which quality has halved.
+# On held-out speakers, that product ranks errors better than either factor.
+HALF_QUALITY = 1.5
 TEMPERING_ROUNDS = 8
 # The network has learned the prior too. Shrinking its deviations keeps that from counting twice.
 TRUST = 0.6
@@ -95,7 +96,7 @@ def conclude(
         contour,
         jnp.exp(cubic(jnp.log(sd[:TONGUE, 0]), positions)),
         cubic(support, positions / CURVE[1]) > 1,
-        present * 0.5 ** ((sd[:TONGUE, 0].mean() / HALF_QUALITY_SD) ** 2),
+        present * 0.5 ** (sd[:TONGUE, 0].mean() * evidence.scatter / HALF_QUALITY),
         jnp.concatenate([tongue, evidence.points[TONGUE:]]),
         jnp.sqrt(jnp.mean(sd**2, 1)),
     )

@@ -36,8 +36,5 @@ def smooth(evidence: Evidence, times: Float[Array, " frames"]) -> Evidence:
     sharing = jnp.eye(len(LANDMARKS)).at[:TONGUE, :TONGUE].set(blur_matrix(TONGUE, 1.5))
     agreement = jnp.exp(-0.5 * jnp.minimum(apart @ sharing.T / AGREEMENT**2, 50))
     weights = (nearness[..., None] * agreement / variance)[..., None]
-    return Evidence(
-        jnp.sum(weights * points, 0) / weights.sum(0),
-        sd[NEIGHBOURS],
-        evidence.classes[NEIGHBOURS:-NEIGHBOURS],
-    )
+    own = Evidence(*(values[NEIGHBOURS:-NEIGHBOURS] for values in evidence))
+    return own._replace(points=jnp.sum(weights * points, 0) / weights.sum(0))
