@@ -14,6 +14,7 @@ from tongue_jax.lab import ultrasound
 from tongue_jax.linear import full_precision
 from tongue_jax.pretrained import TRACKER
 from tongue_jax.simulation.speech import tap
+from tongue_jax.tracking.network import training
 from tongue_jax.tracking.network.augment import Luck, as_recorded, augment
 from tongue_jax.tracking.network.calibration import calibration, errors_and_sd
 from tongue_jax.tracking.network.evidence import (
@@ -25,7 +26,7 @@ from tongue_jax.tracking.network.evidence import (
     standardise,
 )
 from tongue_jax.tracking.network.examples import Examples
-from tongue_jax.tracking.network.layers import CELL, Layer, new_network
+from tongue_jax.tracking.network.layers import CELL, NO_TONGUE, Layer, new_network
 from tongue_jax.tracking.network.model import conclude, fuse
 from tongue_jax.tracking.network.reading import read_frames
 from tongue_jax.tracking.network.smoothing import NEIGHBOURS, smooth
@@ -259,6 +260,19 @@ def test_adapting_learns_a_tracers_habit_from_partial_traces(plain, lessons, spe
     assert mean_msd(adapted.contours, speech.contours + habit) < 0.7 * mean_msd(
         plain.contours, speech.contours + habit
     )
+
+
+def test_adapting_teaches_no_refusals(lessons, monkeypatch):
+    views_of, kinds = training.views_of, []
+
+    def watched(*arguments):
+        views = views_of(*arguments)
+        kinds.extend(views.kind.tolist())
+        return views
+
+    monkeypatch.setattr(training, "views_of", watched)
+    tj.adapt(ultrasound.labelled(lessons), steps=15)
+    assert len(kinds) > 200 and NO_TONGUE not in kinds
 
 
 def test_a_network_learns_its_teachers_mean_and_not_the_labels(lessons):

@@ -131,7 +131,8 @@ def adapt(
     examples = joined([labelled_examples(each, base) for each in sets])
     state, chances = start_training(jax.device_put(base.network)), np.ones(len(examples.fans))
     for step in range(steps):
-        pace = Pace(ADAPT_RATE * min((step + 1) / 20, 1), 1 / (step + 2), ADAPT_STRENGTH)
+        # Beside a few clear frames, erased ones would teach it to refuse the speaker's fainter frames.
+        pace = Pace(ADAPT_RATE * min((step + 1) / 20, 1), 1 / (step + 2), ADAPT_STRENGTH, erased_share=0.0)
         state, _ = training_step(state, examples, chances, pace, seed=seed, step=step, batch=ADAPT_BATCH)
         if progress:
             progress(step + 1, steps)

@@ -64,7 +64,7 @@ class _Dice:
     def between(self, low: float, high: float) -> Array:
         return low + (high - low) * self._take(self._uniform, ())
 
-    def chance(self, share: float) -> Array:
+    def chance(self, share: Float[Array, ""] | float) -> Array:
         return self.between(0, 1) < share
 
     def field(self, rows: int, columns: int) -> Float[Array, "height width"]:
@@ -94,7 +94,11 @@ def as_recorded(
 
 
 def augment(
-    example: Examples, partner: Examples, luck: Luck, strength: Float[Array, ""] | float = 1.0
+    example: Examples,
+    partner: Examples,
+    luck: Luck,
+    strength: Float[Array, ""] | float = 1.0,
+    erased_share: Float[Array, ""] | float = ERASED_SHARE,
 ) -> View:
     """A random view of an example, perhaps blended with a partner. `strength` scales the changes."""
     dice, noise = _Dice(luck), luck.noise
@@ -111,7 +115,7 @@ def augment(
     picture = jax.lax.cond(
         blended, lambda: _blend(dice, picture, inside, partner, sources, landmarks, shift), lambda: picture
     )
-    erased = dice.chance(ERASED_SHARE)
+    erased = dice.chance(erased_share)
     picture = jax.lax.cond(
         erased, lambda: _without_tongue(dice, picture, inside, height, noise), lambda: picture
     )

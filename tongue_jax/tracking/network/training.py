@@ -10,7 +10,7 @@ from jaxtyping import Float
 
 from tongue_jax.arrays import Array
 from tongue_jax.tracking.landmarks import LANDMARKS, TONGUE
-from tongue_jax.tracking.network.augment import Luck, View, augment
+from tongue_jax.tracking.network.augment import ERASED_SHARE, Luck, View, augment
 from tongue_jax.tracking.network.evidence import CELL_CENTRES, count_votes, landmark_axes, read_evidence
 from tongue_jax.tracking.network.examples import Examples
 from tongue_jax.tracking.network.layers import CELL, Network
@@ -34,11 +34,12 @@ class TrainingState(NamedTuple):
 
 
 class Pace(NamedTuple):
-    """One step's learning rate, the share of it that enters the average, and the augmentation's strength."""
+    """One step's learning rate, the share of it that enters the average, and `augment`'s settings."""
 
     rate: Float[Array, ""] | float
     averaging: Float[Array, ""] | float
     strength: Float[Array, ""] | float
+    erased_share: Float[Array, ""] | float = ERASED_SHARE
 
 
 def start_training(network: Network) -> TrainingState:
@@ -72,10 +73,10 @@ def loss(
 
 
 @jax.jit
-def views_of(batch: Examples, luck: Luck, strength: Float[Array, ""] | float) -> View:
+def views_of(batch: Examples, luck: Luck, *settings: Float[Array, ""] | float) -> View:
     # One at a time, each view stays in the cache: several times faster than vmap.
     partners = jax.tree.map(lambda array: jnp.roll(array, 1, 0), batch)
-    return jax.lax.map(lambda each: augment(each[0], each[1], each[2], strength), (batch, partners, luck))
+    return jax.lax.map(lambda each: augment(each[0], each[1], each[2], *settings), (batch, partners, luck))
 
 
 @jax.jit
@@ -116,6 +117,7 @@ def training_step(
     """One step on examples drawn with these `chances`. It depends on the seed and its number alone."""
     random = np.random.default_rng([seed, step])
     rows = random.choice(len(chances), batch, p=chances / chances.sum())
-    views = views_of(Examples(*(array[rows] for array in examples)), Luck.draw(random, batch), pace.strength)
+    chosen = Examples(*(array[rows] for array in examples))
+    views = views_of(chosen, Luck.draw(random, batch), pace.strength, pace.erased_share)
     state, value = _descend(state, views, consensus(teachers, views) if teachers else views.landmarks, pace)
     return state, float(value)
