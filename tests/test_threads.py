@@ -14,7 +14,9 @@ def test_results_come_in_order_though_a_later_one_is_ready_first():
             later_done.set()
         return number**2
 
-    assert list(map_in_threads(square, iter(range(1, 100)), False)) == [number**2 for number in range(1, 100)]
+    assert list(map_in_threads(square, iter(range(1, 100)), False, True)) == [
+        number**2 for number in range(1, 100)
+    ]
 
 
 def test_a_tracker_that_follows_the_last_frame_gets_them_in_order():
@@ -25,11 +27,12 @@ def test_a_tracker_that_follows_the_last_frame_gets_them_in_order():
         seen.append(number)
         return number
 
-    assert list(map_in_threads(note, iter(range(1, 60)), True)) == seen == list(range(1, 60))
+    assert list(map_in_threads(note, iter(range(1, 60)), True, True)) == seen == list(range(1, 60))
 
 
+@pytest.mark.parametrize("quick", [False, True])
 @pytest.mark.parametrize("in_order", [False, True])
-def test_few_frames_are_held_however_slow_the_tracker(in_order):
+def test_few_frames_are_held_however_slow_the_tracker(in_order, quick):
     done, held = [], []
 
     def items():
@@ -41,18 +44,19 @@ def test_few_frames_are_held_however_slow_the_tracker(in_order):
         threading.Event().wait(0.002)
         done.append(number)
 
-    assert len(list(map_in_threads(slow, items(), in_order))) == 59
+    assert len(list(map_in_threads(slow, items(), in_order, quick))) == 59
     assert max(held) <= MAX_WORKERS + WAITING_ITEMS
 
 
+@pytest.mark.parametrize("quick", [False, True])
 @pytest.mark.parametrize("in_order", [False, True])
-def test_a_fault_in_reading_comes_after_the_frames_before_it_and_leaves_no_thread(in_order):
+def test_a_fault_in_reading_comes_after_the_frames_before_it_and_leaves_no_thread(in_order, quick):
     def items():
         yield from range(1, 6)
         raise OSError("cut off")
 
     results, before = [], threading.active_count()
     with pytest.raises(OSError, match="cut off"):
-        results.extend(map_in_threads(str, items(), in_order))
+        results.extend(map_in_threads(str, items(), in_order, quick))
     assert results == list("12345")
     assert threading.active_count() <= before

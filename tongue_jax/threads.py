@@ -23,19 +23,19 @@ def workers() -> ThreadPoolExecutor:
     return ThreadPoolExecutor(min(cores() + 1, MAX_WORKERS))
 
 
-def map_in_threads(function: Callable, items: Iterator, in_order: bool) -> Iterator:
+def map_in_threads(function: Callable, items: Iterator, in_order: bool, quick: bool = False) -> Iterator:
     """`map`, with the results in order. With `in_order`, the calls are made in order too.
 
-    Decoding cannot be shared, so one thread fetches all items and keeps a core. It calls the function
-    itself only while the others are behind.
+    Decoding cannot be shared, so one thread fetches all items. If the function is about as `quick` as that,
+    this thread keeps a core to itself, and calls the function only while the others are behind.
     """
-    helpers = 1 if in_order else max(min(cores(), MAX_WORKERS) - 1, 1)
+    helpers = 1 if in_order else max(min(cores() - quick, MAX_WORKERS - 1), 1)
     room = threading.Semaphore(helpers + WAITING_ITEMS)
 
     def fetch() -> Callable[[], Any] | None:
         if (item := next(items, None)) is None:
             return None
-        if room.acquire(blocking=in_order):
+        if room.acquire(blocking=in_order or not quick):
             handed_on = pool.submit(function, item)
             handed_on.add_done_callback(lambda _: room.release())
             return handed_on.result

@@ -90,7 +90,9 @@ def _stream(
 
     size = BATCH * int(np.clip(GROUP_PIXELS // (BATCH * recording.height * recording.width), 1, 4))
     batches, short = batched(frames, size), 0 < recording.frame_count <= SHORT_RECORDING
-    groups = map(measure, batches) if short else map_in_threads(measure, batches, tracker.in_order)
+    groups = (
+        map(measure, batches) if short else map_in_threads(measure, batches, tracker.in_order, tracker.quick)
+    )
     for stretch, first, count in _stretches(groups, tracker.context):
         starts = range(first, first + count, CONCLUDED)
         sizes = (min(CONCLUDED, first + count - start) for start in starts)

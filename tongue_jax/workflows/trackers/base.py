@@ -24,6 +24,8 @@ class Tracker(abc.ABC):
     setup: Setup
     batch: int = BATCH
     in_order: bool = False
+    # Whether measuring a frame takes no longer than decoding it.
+    quick: bool = False
     context: int = 0
 
     @abc.abstractmethod

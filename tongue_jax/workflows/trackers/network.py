@@ -36,7 +36,7 @@ def _prepared(model: NetworkModel) -> NetworkModel:
 
 
 class NetworkTracker(Tracker):
-    context = NEIGHBOURS
+    context, quick = NEIGHBOURS, True
 
     def __init__(self, model: NetworkModel, recording: Recording, options: TrackOptions) -> None:
         self.model, self.points = _prepared(model), options.points
