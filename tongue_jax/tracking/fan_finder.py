@@ -120,6 +120,8 @@ def _touching_pair(mask: Bool[np.ndarray, "height width"], whole: Fan, area: flo
 def _fit(mask: Bool[np.ndarray, "height width"]) -> tuple[Fan, float]:
     """The smallest sector around the mask, upright unless it is clearly smaller upside down."""
     upright, area = _smallest_sector(mask)
+    if mask.sum() > 0.98 * area:  # no sector around it can be clearly smaller
+        return upright, area
     flipped, flipped_area = _smallest_sector(mask[::-1])
     if flipped_area > (0.97 if mask.sum() > 0.95 * flipped_area else 0.9) * area:
         return upright, area
