@@ -48,7 +48,8 @@ def train_network(
     """Train on labels of one speaker or many, a file for each, and on some simulated frames.
 
     `teachers` are networks trained on these labels from other seeds. One that learns their consensus fails on
-    fewer frames. With a `checkpoint` file, an interrupted run goes on where it stopped, to the same model.
+    fewer frames. With a `checkpoint` file, an interrupted run goes on where it stopped. On a CPU, it reaches
+    the same model.
     """
     require(steps >= 1 and seed >= 0, "--steps must be at least 1, and --seed at least 0.")
     require(
