@@ -55,7 +55,9 @@ def wait_for_new_drafts(out, running):
         time.sleep(0.005)
 
 
-def test_twenty_kills_leave_only_whole_files_and_the_same_results(corpus, undisturbed, tmp_path):
+def test_twenty_kills_leave_only_whole_files_and_the_same_results(corpus, undisturbed, tmp_path, monkeypatch):
+    # The command sets this too late for a preloaded NumPy, whose threads would change the last digit.
+    monkeypatch.setenv("OPENBLAS_NUM_THREADS", os.environ.get("OPENBLAS_NUM_THREADS", "1"))
     context, out = multiprocessing.get_context("forkserver"), tmp_path / "out"
     context.set_forkserver_preload(["tongue_jax.workflows.corpus", "tongue_jax.io.video", "tongue_jax.cli"])
     random, kills = np.random.default_rng(0), 0
