@@ -14,6 +14,8 @@ from tongue_jax.shape.imputation import impute
 from tongue_jax.shape.predictors import coordinates_of, predict, spline_predictor
 from tongue_jax.shape.rbf import fit_rbf
 
+# There, sums come in no fixed order.
+ON_GPU = jax.default_backend() == "gpu"
 LANDMARKS = (3, 10, 16, 22)
 TRAINING, TEST = tj.simulate_contours(250), tj.simulate_contours(200, seed=1)
 train = functools.partial(tj.train_shape_model, centres=30)
@@ -78,14 +80,15 @@ def test_a_point_in_only_one_contour_has_a_wide_error_bar_and_spoils_no_other(mo
     contours = TRAINING.copy()
     contours[1:, 0] = np.nan
     rare = train(contours, LANDMARKS)
-    np.testing.assert_allclose(rare.predictor.weights[:, 2:], model.predictor.weights[:, 2:], 1e-3, 0.01)
+    weights, expected = rare.predictor.weights[:, 2:], model.predictor.weights[:, 2:]
+    np.testing.assert_allclose(weights, expected, rtol=1e-3, atol=0.01 if ON_GPU else 0)
     found = tj.reconstruct(rare, TEST[:, LANDMARKS])
     assert found.sd[:, 1:].max() < 1 < found.sd[:, 0].min()
 
 
 def test_contours_that_are_given_twice_count_once(model):
     twice = train(np.repeat(TRAINING, 2, axis=0), LANDMARKS)
-    np.testing.assert_allclose(twice.errors, model.errors, atol=1e-7)
+    np.testing.assert_allclose(twice.errors, model.errors, atol=1e-7 if ON_GPU else 0)
 
 
 @given(st.sets(st.integers(0, 23), min_size=2))
