@@ -23,7 +23,7 @@ def workers() -> ThreadPoolExecutor:
     return ThreadPoolExecutor(min(cores() + 1, MAX_WORKERS))
 
 
-def map_in_threads(function: Callable, items: Iterator, in_order: bool, quick: bool = False) -> Iterator:
+def map_in_threads(function: Callable, items: Iterator, in_order: bool, quick: bool) -> Iterator:
     """`map`, with the results in order. With `in_order`, the calls are made in order too.
 
     Decoding cannot be shared, so one thread fetches all items. If the function is about as `quick` as that,

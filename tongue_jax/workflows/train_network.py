@@ -74,7 +74,7 @@ def train_network(
     identity = {"run": f"{fingerprint} {steps} {seed}"}
 
     first, state = 0, start_training(new_network(seed))
-    errors, everything = np.zeros(0), np.ones_like(held_out)
+    errors, rejoining = np.zeros(0), int(HELD_OUT_SHARE * steps)
     if (
         checkpoint is not None
         and checkpoint.exists()
@@ -83,12 +83,11 @@ def train_network(
         first, errors, leaves = load_model(checkpoint)
         state = jax.tree.unflatten(jax.tree.structure(state), leaves)
     for step in range(first, steps):
-        if step == int(HELD_OUT_SHARE * steps):
+        if step == rejoining:
             errors, _ = errors_and_sd(state.average, unseen)
+        used = ~held_out | (step >= rejoining)
         # The teachers have seen the held-out frames, so they sit out too.
-        used, teaching = (
-            (~held_out, ()) if step < int(HELD_OUT_SHARE * steps) else (everything, quick_teachers)
-        )
+        teaching = quick_teachers if step >= rejoining else ()
         made_up = np.full(len(simulated.fans), SIMULATED_SHARE / len(simulated.fans))
         chances = np.concatenate([(1 - SIMULATED_SHARE) * used / used.sum(), made_up])
         rate = RATE * min((step + 1) / WARM_UP, 1, (steps - step) / (DECAY_SHARE * steps) + 0.02)
