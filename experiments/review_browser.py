@@ -26,9 +26,11 @@ def chromium() -> Iterator[Browser]:
 
 
 @contextmanager
-def review_server(folder: Path, *options: object) -> Iterator[tuple[str, subprocess.Popen]]:
+def review_server(
+    folder: Path, *options: object, program: tuple[str, str] = ("-m", "tongue_jax")
+) -> Iterator[tuple[str, subprocess.Popen]]:
     """The address that `tongue-jax review` prints, and its process, which is killed at the end."""
-    line = [sys.executable, "-m", "tongue_jax", "review", folder, "--no-browser", *options]
+    line = [sys.executable, *program, "review", folder, "--no-browser", *options]
     with subprocess.Popen(list(map(str, line)), stdout=subprocess.PIPE, text=True) as process:
         try:
             yield re.findall(r"http://\S+", process.stdout.readline())[0], process
@@ -43,8 +45,8 @@ def wait_for_frame(page: Page, frame: int) -> None:
 def contour_on_screen(page: Page) -> dict | None:
     """Its `points` in the recording's pixels, their `spots` in the window, and which are `visible`."""
     return page.evaluate("""async () => {
-        const { contour } = await import("/static/state.js");
-        const { toScreen } = await import("/static/camera.js");
+        const { contour } = await import("./static/state.js");
+        const { toScreen } = await import("./static/camera.js");
         await new Promise(requestAnimationFrame);
         const { x, y } = document.getElementById("stage").getBoundingClientRect();
         const spots = contour()?.points.map(toScreen).map(([left, top]) => [x + left, y + top]);
@@ -62,8 +64,8 @@ def watch_stage(page: Page) -> None:
     """Note in `window.drawn`, at each drawing of a whole `numbered` frame, its number and its contour."""
     page.evaluate(
         """async ([bits, strip]) => {
-        const { contour, onChange, state } = await import("/static/state.js");
-        const { toScreen } = await import("/static/camera.js");
+        const { contour, onChange, state } = await import("./static/state.js");
+        const { toScreen } = await import("./static/camera.js");
         const context = document.getElementById("stage").getContext("2d");
         window.drawn = [];
         onChange(() => {

@@ -300,6 +300,21 @@ def test_labels_lead_to_their_frames_and_names_stay_text(tab, table):
     assert page.locator("img").count() == 0
 
 
+def test_the_page_works_at_a_secret_address_as_on_windows_and_macos(tab, table, results, tmp_path):
+    program = (
+        "import pathlib, tongue_jax.review.owners as owners; "
+        f"owners.SOCKET_TABLES = owners.SECRET_FILE = pathlib.Path({str(tmp_path / 'secret')!r}); "
+        "import tongue_jax.__main__"
+    )
+    with ui.review_server(results, "--port", 0, program=("-c", program)) as (address, _):
+        assert urlsplit(address).path == f"/{(tmp_path / 'secret').read_text()}/"
+        page = tab(7, address)
+        drag(page)
+        saved(page, "edited")
+        assert corrections(table)["7"].action == "edited"
+        assert page.goto(address.rsplit("/", 2)[0]).status == 403
+
+
 def test_the_real_server_is_on_loopback_and_refuses_other_hosts_and_sites(address):
     assert urlsplit(address).hostname == "127.0.0.1"
     direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))

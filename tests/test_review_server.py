@@ -20,6 +20,8 @@ from tongue_jax.workflows.labels import read_labels
 
 pytest.importorskip("flask")
 
+from werkzeug.test import Client
+
 from tongue_jax.review import owners
 from tongue_jax.review.adapting import Adapting
 from tongue_jax.review.app import create_app
@@ -219,6 +221,24 @@ def test_another_user_of_the_computer_is_hung_up_on(monkeypatch):
             with pytest.raises(ConnectionAbortedError):
                 listener.accept()
             assert foreign.recv(1) == b""
+
+
+def test_where_owners_are_unknown_only_the_secret_address_is_served(client, table, tmp_path, monkeypatch):
+    monkeypatch.setattr(owners, "SOCKET_TABLES", tmp_path / "none")
+    monkeypatch.setattr(owners, "SECRET_FILE", tmp_path / "settings" / "secret")
+    app, path = owners.for_owner(client.application)
+    served, body = Client(app), {"item": "palate", "revision": None, "value": [[0, 0], [50, 50]]}
+    for guess in ("/", "//", f"{path[:-2]}/", f"/{'0' * 32}/"):
+        for route in ("", "static/main.js", "api/recordings", "api/picture?id=anna/clip&key=2"):
+            refused = served.get(guess + route)
+            assert refused.status_code == 403 and path[1:-1] not in refused.text
+            assert served.get(path + route).status_code == 200
+        assert served.post(f"{guess}api/edit?id=anna/clip", json=body).status_code == 403
+    assert not (table.parent / "corrections").exists()
+    assert owners.for_owner(client.application)[1] == path
+    assert sys.platform == "win32" or owners.SECRET_FILE.stat().st_mode & 0o077 == 0
+    owners.SECRET_FILE.unlink()
+    assert owners.for_owner(client.application)[1] != path
 
 
 def test_only_this_runs_files_are_served(client, tmp_path, clip):

@@ -9,7 +9,7 @@ from importlib.util import find_spec
 from pathlib import Path
 
 from tongue_jax.errors import InputError, require
-from tongue_jax.review.owners import OwnersListener
+from tongue_jax.review.owners import OwnersListener, for_owner
 
 LOOPBACK = "127.0.0.1"
 # The same port each time lets an open page find a server that was started again.
@@ -41,11 +41,11 @@ def serve_review(
     mimetypes.add_type("text/javascript", ".js")
     logging.getLogger("waitress.queue").setLevel(logging.ERROR)
     adapting = Adapting(adapt_steps)
-    app = create_app(Results(Path(folder)), adapting)
+    app, path = for_owner(create_app(Results(Path(folder)), adapting))
     with listening(port) as listener:
         server = waitress.create_server(app, sockets=[listener], threads=THREADS)
         threading.Thread(target=warm_up).start()
-        ready("http://{}:{}/".format(*listener.getsockname()))
+        ready("http://{}:{}{}".format(*listener.getsockname(), path))
         try:
             server.run()
         finally:

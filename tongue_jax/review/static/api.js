@@ -8,7 +8,7 @@ export class ServerError extends Error {
   }
 }
 
-export const address = (route, query = {}) => `/api/${route}?${new URLSearchParams(query)}`;
+export const address = (route, query = {}) => `api/${route}?${new URLSearchParams(query)}`;
 
 async function request(route, query, options) {
   let response;
