@@ -17,8 +17,9 @@ from tongue_jax.tracking.network.layers import HEIGHT, NO_TONGUE, TIP_RIGHT, WID
 
 # First guesses at the window's width, in radii of the fan. The widest finds the tongue most often.
 WIDTHS = (1.0, 0.75, 0.55)
-# Right windows score from 0.2 to 1.2, and mirrored ones mostly below -3. A clear win ends the search.
-SURE, CLEAR_LEAD = 0.5, 3.0
+# Right windows mostly score from 0 to 1, rough guesses at them over -1, and mirrored ones below -3.
+# A clear win ends the search: on held-out speakers, trying on moved no window by as much as a sample.
+SURE, PLAUSIBLE, CLEAR_LEAD = 0.0, -1.0, 3.0
 # In samples. Each round moves the window about a fifth as far as the one before.
 SETTLED, FINAL_ROUNDS = 3.0, 3
 
@@ -42,7 +43,7 @@ def find_window(read: Callable, fan: Fan, sides: tuple[int, ...]) -> Window:
     for width in WIDTHS:
         first = [_judge(read, _guess(fan, width, side), fan) for side in sides]
         lead = max(map(_SCORE, first))
-        hopeless = lead - CLEAR_LEAD if lead > 0 else -np.inf
+        hopeless = lead - CLEAR_LEAD if lead > PLAUSIBLE else -np.inf
         latest = [each if each.score < hopeless else _judge(read, each.better, fan) for each in first]
         trials += latest
         *others, best = sorted(map(_SCORE, latest))
