@@ -1,5 +1,6 @@
-"""What the shape prior and smoothing over time are worth to the bundled tracker."""
+"""What the refiner, the shape prior and smoothing over time are worth to the bundled tracker."""
 
+import dataclasses
 from typing import Literal
 
 import equinox as eqx
@@ -10,12 +11,14 @@ from matplotlib.figure import Figure
 import tongue_jax as tj
 from tongue_jax import lab
 from tongue_jax.geometry.contours import crosses_itself
+from tongue_jax.tracking.network.refiner import new_refiner
 
 
 def measure(
     data: lab.Data,
     *,
     source: Literal["stills", "videos", "simulated"] = "stills",
+    refining: bool = True,
     prior_weight: float = 1.0,
     smoothing: bool = False,
     model: str | None = None,
@@ -23,6 +26,7 @@ def measure(
 ) -> list[dict]:
     """The source is T1's "stills", T3's "videos" or "simulated" speech."""
     network = lab.methods.network_for(data, model, training_steps)
+    network = network if refining else dataclasses.replace(network, refiner=new_refiner())
     network = eqx.tree_at(
         lambda each: each.prior.modes,
         network,
@@ -51,7 +55,11 @@ def measure(
 def summary(table: pl.DataFrame) -> pl.DataFrame:
     prior = pl.when(prior_weight=1.0).then(pl.lit("prior")).otherwise(pl.format("prior x {}", "prior_weight"))
     case = pl.format(
-        "{}: {}{}", "source", prior, pl.col("smoothing").replace_strict({True: ", smoothing", False: ""})
+        "{}: {}{}{}",
+        "source",
+        prior,
+        pl.col("smoothing").replace_strict({True: ", smoothing", False: ""}),
+        pl.col("refining").replace_strict({True: "", False: ", no refiner"}),
     )
     return table.group_by(case.alias("case"), maintain_order=True).agg(
         lab.ultrasound.OVER_FRAMES, pl.col("^jitter_px$").mean(), pl.col("contours_crossing_themselves").sum()
@@ -71,8 +79,12 @@ EXPERIMENT = lab.Experiment(
     measure,
     "msd_px",
     draw,
-    [PRIORS, {"source": ["videos", "simulated"]} | PRIORS | {"smoothing": [True, False]}],
-    [{"source": ["videos"], "smoothing": [True, False]} | PRIORS],
+    [
+        PRIORS,
+        {"source": ["videos", "simulated"]} | PRIORS | {"smoothing": [True, False]},
+        {"source": ["stills", "videos", "simulated"], "refining": [False]},
+    ],
+    [{"source": ["videos"], "smoothing": [True, False]} | PRIORS, {"refining": [False]}],
     ("dlc-speech", "dlc-speech-clips"),
     summary=summary,
 )

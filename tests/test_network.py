@@ -15,7 +15,7 @@ from tongue_jax.linear import full_precision
 from tongue_jax.pretrained import TRACKER
 from tongue_jax.simulation.speech import tap
 from tongue_jax.tracking.network import training
-from tongue_jax.tracking.network.augment import Luck, as_recorded, augment
+from tongue_jax.tracking.network.augment import Luck, augment, plain_view
 from tongue_jax.tracking.network.calibration import calibration, errors_and_sd
 from tongue_jax.tracking.network.evidence import (
     CELL_CENTRES,
@@ -23,7 +23,6 @@ from tongue_jax.tracking.network.evidence import (
     count_votes,
     landmark_axes,
     read_evidence,
-    standardise,
 )
 from tongue_jax.tracking.network.examples import Examples
 from tongue_jax.tracking.network.layers import CELL, NO_TONGUE, Layer, new_network
@@ -82,8 +81,8 @@ def test_a_convolution_takes_its_size_from_its_weights(size, before):
 @full_precision
 def test_tracking_reads_a_frame_among_others_as_training_reads_it_alone(speech):
     pictures, inside = np.float32(speech.frames[:BATCH, 20:180:2, 64:256:2]), np.ones((80, 96), np.float32)
-    quick = read_frames(quickened(MODEL.network), pictures, inside)[0]
-    trained = read_frames(MODEL.network, pictures[3:4], inside)[0]
+    quick = read_frames(quickened(MODEL.network), MODEL.refiner, pictures, inside)[0]
+    trained = read_frames(MODEL.network, MODEL.refiner, pictures[3:4], inside)[0]
     for batch, one in zip(quick, trained, strict=True):
         np.testing.assert_allclose(batch[3], one[0], atol=2e-3)
 
@@ -282,8 +281,7 @@ def test_a_network_learns_its_teachers_mean_and_not_the_labels(lessons):
         return eqx.tree_at(lambda model: model.network.vote.bias, MODEL, bias)
 
     labels = ultrasound.labelled(lessons)
-    windows, inside, _ = jax.vmap(as_recorded)(labelled_examples(labels))
-    windows = jax.vmap(standardise)(windows, inside)
+    windows = jax.vmap(plain_view)(labelled_examples(labels)).picture
     pupil = tj.train_network(labels, steps=120, teachers=[lowered(2), lowered(14)])
     plain, taught = (jax.jit(read_evidence)(model.network, windows).points for model in (MODEL, pupil))
     np.testing.assert_allclose(np.mean(taught - plain, (0, 1)), [0, 8], atol=2.5)
@@ -310,7 +308,8 @@ def test_training_resumes_to_the_same_model_and_learns(lessons, tmp_path, monkey
         jax.tree.map(lambda a, b: np.testing.assert_allclose(a, b, atol=1e-4), whole, resumed)
     examples = labelled_examples(tj.read_labels(labels))
     before, after = (
-        errors_and_sd(network, examples)[0].mean() for network in (new_network(0), whole.network)
+        errors_and_sd(network, whole.refiner, examples)[0].mean()
+        for network in (new_network(0), whole.network)
     )
     assert after < 0.5 * before
     assert not list(tmp_path.glob(".checkpoint*"))

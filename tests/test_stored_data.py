@@ -10,6 +10,8 @@ import pytest
 from helpers import mean_msd, run
 
 import tongue_jax as tj
+from tongue_jax.tracking.network.evidence import read_evidence
+from tongue_jax.tracking.network.refiner import refined_evidence
 
 VERSION_1 = Path(__file__).parent / "fixtures" / "version-1"
 
@@ -23,6 +25,15 @@ def test_a_network_of_version_1_still_runs():
         tj.load_model(VERSION_1 / "network.model").network, np.zeros((1, 80, 96), "f")
     )
     assert (votes.shape, classes.shape) == ((1, 14, 5, 120), (1, 3))
+
+
+def test_a_network_stored_without_a_refiner_keeps_its_own_landmarks():
+    model, random = tj.load_model(VERSION_1 / "network.model"), np.random.default_rng(0)
+    pictures = random.normal(size=(2, 80, 96)).astype(np.float32)
+    refined = jax.jit(refined_evidence)(model.network, model.refiner, pictures)
+    for found, own in zip(refined, jax.jit(read_evidence)(model.network, pictures), strict=True):
+        np.testing.assert_allclose(found, own, atol=1e-4)
+    assert model.habit == 0
 
 
 def test_a_shape_model_of_version_1_still_reconstructs():

@@ -39,6 +39,7 @@ CLASSES = {
     "NetworkModel": "tracking.network.model",
     "Network": "tracking.network.layers",
     "Layer": "tracking.network.layers",
+    "Refiner": "tracking.network.refiner",
 }
 
 

@@ -15,8 +15,10 @@ from tongue_jax.tracking.landmarks import TONGUE
 from tongue_jax.tracking.network.augment import in_window
 from tongue_jax.tracking.network.calibration import calibration, errors_and_sd
 from tongue_jax.tracking.network.examples import Examples, joined
+from tongue_jax.tracking.network.habit import habit_in, without_habit
 from tongue_jax.tracking.network.layers import new_network
 from tongue_jax.tracking.network.model import NetworkModel, landmark_prior
+from tongue_jax.tracking.network.refiner_training import fit_refiner
 from tongue_jax.tracking.network.training import Pace, start_training, training_step
 from tongue_jax.tracking.network.winograd import quickened
 from tongue_jax.workflows.labels import as_labelled
@@ -30,6 +32,7 @@ SIMULATED_SHARE, STRENGTH = 0.12, 1.1
 # A quarter of the data sits out this share of the steps, to measure errors on what the network has not seen.
 HELD_OUT_SHARE = 0.2
 CHECKPOINT_STEPS = 500
+REFINER_STEPS = 2500
 ADAPT_RATE, ADAPT_STRENGTH, ADAPT_BATCH = 0.0003, 0.6, 16
 # Adapted weights are averaged with the old ones, which count for this many frames. On validation speakers
 # that is more accurate than either, and seldom worse than the old.
@@ -66,7 +69,7 @@ def train_network(
     speakers = [labelled_examples(each) for each in sets]
     real, simulated = joined(speakers), simulated_examples(min(5 + steps // 40, 500), 4, seed)
     examples, held_out = joined([real, simulated]), _held_out(speakers)
-    unseen = Examples(*(array[held_out] for array in real))
+    seen, unseen = (Examples(*(array[rows] for array in real)) for rows in (~held_out, held_out))
     networks = [teacher.network for teacher in teachers]
     given = jax.tree.leaves([real.canvases, real.landmarks, networks])
     fingerprint = hashlib.sha256(b"".join(array.tobytes() for array in given)).hexdigest()
@@ -74,7 +77,7 @@ def train_network(
     identity = {"run": f"{fingerprint} {steps} {seed}"}
 
     first, state = 0, start_training(new_network(seed))
-    errors, rejoining = np.zeros(0), int(HELD_OUT_SHARE * steps)
+    errors, rejoining, refiner_steps = np.zeros(0), int(HELD_OUT_SHARE * steps), min(steps, REFINER_STEPS)
     if (
         checkpoint is not None
         and checkpoint.exists()
@@ -84,7 +87,8 @@ def train_network(
         state = jax.tree.unflatten(jax.tree.structure(state), leaves)
     for step in range(first, steps):
         if step == rejoining:
-            errors, _ = errors_and_sd(state.average, unseen)
+            refiner = fit_refiner(state.average, seen, refiner_steps, seed)
+            errors, _ = errors_and_sd(state.average, refiner, unseen)
         used = ~held_out | (step >= rejoining)
         # The teachers have seen the held-out frames, so they sit out too.
         teaching = quick_teachers if step >= rejoining else ()
@@ -98,8 +102,9 @@ def train_network(
         if progress:
             progress(step + 1, steps)
     tongues = np.asarray(in_window(real.landmarks))[:, :TONGUE]
-    factors = calibration(errors, errors_and_sd(state.average, unseen)[1])
-    return NetworkModel(jax.device_get(state.average), landmark_prior(tongues), factors)
+    refiner = fit_refiner(state.average, real, refiner_steps, seed)
+    factors = calibration(errors, errors_and_sd(state.average, refiner, unseen)[1])
+    return NetworkModel(jax.device_get(state.average), landmark_prior(tongues), factors, refiner)
 
 
 def _held_out(speakers: list[Examples]) -> Bool[np.ndarray, " frames"]:
@@ -129,6 +134,8 @@ def adapt(
     sets = as_labelled(labels)
     require(sum(map(len, sets)) <= MOST_FRAMES, f"The labels are over the limit of {MOST_FRAMES:,} frames.")
     examples = joined([labelled_examples(each, base) for each in sets])
+    habit = habit_in(examples, base)
+    examples = without_habit(examples, habit)
     state, chances = start_training(jax.device_put(base.network)), np.ones(len(examples.fans))
     for step in range(steps):
         # Beside a few clear frames, erased ones would teach it to refuse the speaker's fainter frames.
@@ -141,5 +148,8 @@ def adapt(
         lambda old, new: old + share * (new - old), base.network, jax.device_get(state.average)
     )
     # The deviations shrink on frames that were trained on, by more than the errors on new ones do.
-    before, after = (errors_and_sd(network, examples)[1].mean((0, 1)) for network in (base.network, adapted))
-    return NetworkModel(adapted, base.prior, base.calibration * np.maximum(0.9 * before / after, 1))
+    before, after = (
+        errors_and_sd(network, base.refiner, examples)[1].mean((0, 1)) for network in (base.network, adapted)
+    )
+    factors = base.calibration * np.maximum(0.9 * before / after, 1)
+    return NetworkModel(adapted, base.prior, factors, base.refiner, habit)

@@ -81,16 +81,20 @@ def in_window(points: Float[Array, "*shape 2"]) -> Float[Array, "*shape 2"]:
     return (points - CANVAS_MIDDLE) / OVERSAMPLING + MIDDLE
 
 
-def as_recorded(
-    example: Examples,
-) -> tuple[Float[Array, "height width"], Float[Array, "height width"], Float[Array, "landmarks 2"]]:
-    """The example's own window: its picture, its mask and its landmarks."""
+def plain_view(example: Examples) -> View:
+    """The example's own window, unaltered."""
     sources = CANVAS_MIDDLE + OVERSAMPLING * OFFSETS
     margin = sector_margin(
         sources[..., 0] - example.fans[0], example.fans[1] - sources[..., 1], example.fans[2:]
     )
     picture = sample_image(example.canvases.astype(jnp.float32), sources)
-    return picture, fan_mask(margin / OVERSAMPLING), in_window(example.landmarks)
+    kind = jnp.where(example.has_tongue, TIP_RIGHT, NO_TONGUE)
+    return View(
+        standardise(picture, fan_mask(margin / OVERSAMPLING)),
+        in_window(example.landmarks),
+        example.labelled,
+        kind,
+    )
 
 
 def augment(

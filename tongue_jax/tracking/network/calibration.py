@@ -7,26 +7,27 @@ from jaxtyping import Float
 
 from tongue_jax.arrays import Array, in_batches
 from tongue_jax.tracking.landmarks import TONGUE
-from tongue_jax.tracking.network.augment import as_recorded
-from tongue_jax.tracking.network.evidence import landmark_axes, read_evidence, standardise
+from tongue_jax.tracking.network.augment import plain_view
+from tongue_jax.tracking.network.evidence import landmark_axes
 from tongue_jax.tracking.network.examples import Examples
 from tongue_jax.tracking.network.layers import Network
+from tongue_jax.tracking.network.refiner import Refiner, refined_evidence
 
 # A normal distribution holds this share of its mass within this many deviations.
 COVERAGE, DEVIATIONS = 0.9, 1.645
 
 
 def errors_and_sd(
-    network: Network, examples: Examples
+    network: Network, refiner: Refiner, examples: Examples
 ) -> tuple[Float[np.ndarray, "examples 11 2"], Float[np.ndarray, "examples 11 2"]]:
     """For the tongue's landmarks, across and along the contour. Errors are NaN where there is no label."""
-    return in_batches(lambda *batch: _errors_and_sd(network, Examples(*batch)), *examples)
+    return in_batches(lambda *batch: _errors_and_sd(network, refiner, Examples(*batch)), *examples)
 
 
 @jax.jit
-def _errors_and_sd(network: Network, examples: Examples) -> tuple[Array, Array]:
-    pictures, inside, landmarks = jax.vmap(as_recorded)(examples)
-    evidence = read_evidence(network, jax.vmap(standardise)(pictures, inside))
+def _errors_and_sd(network: Network, refiner: Refiner, examples: Examples) -> tuple[Array, Array]:
+    pictures, landmarks, *_ = jax.vmap(plain_view)(examples)
+    evidence = refined_evidence(network, refiner, pictures)
     errors = jnp.sum(jax.vmap(landmark_axes)(landmarks) * (evidence.points - landmarks)[:, :, None], -1)
     return jnp.where(examples.labelled == 1, jnp.abs(errors), jnp.nan)[:, :TONGUE], evidence.sd[:, :TONGUE]
 

@@ -1,5 +1,6 @@
 """A small encoder-decoder, shaped for CPUs: few, wide convolutions at low resolution."""
 
+import functools
 import math
 from typing import TypeAlias
 
@@ -36,6 +37,12 @@ class Layer(eqx.Module):
         size, layout = math.isqrt(len(self.weights) // maps.shape[-1]), ("HWNC", "HWIO", "HWNC")
         kernel = jnp.reshape(self.weights, (size, size, maps.shape[-1], -1))
         return jax.lax.conv_general_dilated(maps, kernel, (1, 1), "SAME", None, None, layout) + self.bias
+
+
+def new_layer(random: np.random.Generator, inputs: int, outputs: int, gain: float = 1.0) -> Layer:
+    """He's initialisation."""
+    weights = random.normal(0, gain * np.sqrt(2 / inputs), (inputs, outputs))
+    return Layer(jnp.asarray(weights, jnp.float32), jnp.zeros(outputs, jnp.float32))
 
 
 def _folded(maps: Maps, size: int) -> Maps:
@@ -82,15 +89,10 @@ class Network(eqx.Module):
 
 
 def new_network(seed: int, channels: int = 64, depth: int = 4) -> Network:
-    """He's initialisation, shrunk on residual branches so that no normalisation is needed."""
-    random = np.random.default_rng(seed)
+    """Residual branches start small, so that no normalisation is needed."""
+    layer = functools.partial(new_layer, np.random.default_rng(seed))
     # Wider fine maps, or a wider view for the stem, cost much time and gain nothing on held-out speakers.
     fine, coarse_size = channels // 2, HEIGHT * WIDTH // (2 * CELL) ** 2 * channels
-
-    def layer(inputs: int, outputs: int, gain: float = 1.0) -> Layer:
-        weights = random.normal(0, gain * np.sqrt(2 / inputs), (inputs, outputs))
-        return Layer(jnp.asarray(weights, jnp.float32), jnp.zeros(outputs, jnp.float32))
-
     return Network(
         stem=layer(4 * PATCH**2, fine),
         to_fine=layer(4 * fine, fine),

@@ -16,6 +16,7 @@ from tongue_jax.tracking.estimate import Estimate, unless_empty
 from tongue_jax.tracking.landmarks import TONGUE
 from tongue_jax.tracking.network.evidence import Evidence, landmark_axes
 from tongue_jax.tracking.network.layers import NO_TONGUE, Network
+from tongue_jax.tracking.network.refiner import Refiner, moved_across, new_refiner
 
 CURVE = np.linspace(0, TONGUE - 1, 3 * (TONGUE - 1) + 1, dtype=np.float32)
 CHECKED_POINTS = 40
@@ -33,12 +34,15 @@ class NetworkModel(eqx.Module):
     """`prior` is over the tongue's landmarks in the window.
 
     `calibration` scales the posterior's deviations, across and along the contour, to the errors that were
-    measured on speakers whom the network had not seen.
+    measured on speakers whom the network had not seen. `habit` moves contours out of the tongue, by so many
+    samples, to where a tracer draws them. The defaults change nothing, and serve files that lack them.
     """
 
     network: Network
     prior: ShapePrior
     calibration: Float[Array, "2"]
+    refiner: Refiner = eqx.field(default_factory=new_refiner)
+    habit: Float[Array, ""] | float = 0.0
 
 
 def landmark_prior(tongues: Float[np.ndarray, "examples 11 2"]) -> ShapePrior:
@@ -88,7 +92,8 @@ def conclude(
     model: NetworkModel, evidence: Evidence, support: Float[Array, " curve"], points: int
 ) -> Estimate:
     """One frame's estimate, from its evidence and the band's `support` along CURVE."""
-    tongue, sd = fuse(model.prior, evidence)
+    drawn = moved_across(evidence.points, jnp.full(TONGUE, model.habit))
+    tongue, sd = fuse(model.prior, evidence._replace(points=drawn))
     sd = jnp.concatenate([sd, evidence.sd[TONGUE:]]) * model.calibration
     contour, positions = spline_through(tongue, points)
     present = 1 - jnp.exp(evidence.classes[NO_TONGUE])

@@ -10,16 +10,20 @@ from tongue_jax.geometry.contours import points_at
 from tongue_jax.linear import full_precision
 from tongue_jax.tracking.estimate import Estimate
 from tongue_jax.tracking.landmarks import TONGUE
-from tongue_jax.tracking.network.evidence import Evidence, has_structure, read_evidence, standardise
+from tongue_jax.tracking.network.evidence import Evidence, has_structure, standardise
 from tongue_jax.tracking.network.layers import Network
 from tongue_jax.tracking.network.model import CURVE, NetworkModel, conclude
+from tongue_jax.tracking.network.refiner import Refiner, refined_evidence
 from tongue_jax.tracking.network.smoothing import NEIGHBOURS, smooth
 from tongue_jax.tracking.visibility import band_support
 
 
 @jax.jit
 def read_frames(
-    network: Network, pictures: Float[Array, "frames height width"], inside: Float[Array, "height width"]
+    network: Network,
+    refiner: Refiner,
+    pictures: Float[Array, "frames height width"],
+    inside: Float[Array, "height width"],
 ) -> tuple[Evidence, Float[Array, "frames curve"]]:
     """Each picture's evidence, and the band's support along its contour."""
 
@@ -27,7 +31,7 @@ def read_frames(
         band = band_support(picture, inside, points_at(points[:TONGUE], CURVE))
         return band * has_structure(picture, inside)
 
-    evidence = read_evidence(network, jax.vmap(standardise, (0, None))(pictures, inside))
+    evidence = refined_evidence(network, refiner, jax.vmap(standardise, (0, None))(pictures, inside))
     return evidence, jax.vmap(support)(pictures, evidence.points)
 
 

@@ -103,6 +103,20 @@ def _descend(
     return TrainingState(network, average, optimiser), value
 
 
+def draw_views(
+    random: np.random.Generator,
+    examples: Examples,
+    chances: Float[np.ndarray, " examples"],
+    count: int,
+    strength: Float[Array, ""] | float,
+    erased_share: Float[Array, ""] | float,
+) -> View:
+    """Of examples drawn with these `chances`."""
+    rows = random.choice(len(chances), count, p=chances / chances.sum())
+    chosen = Examples(*(array[rows] for array in examples))
+    return views_of(chosen, Luck.draw(random, count), strength, erased_share)
+
+
 def training_step(
     state: TrainingState,
     examples: Examples,
@@ -114,10 +128,8 @@ def training_step(
     batch: int = 32,
     teachers: tuple[Network, ...] = (),
 ) -> tuple[TrainingState, float]:
-    """One step on examples drawn with these `chances`. It depends on the seed and its number alone."""
+    """One step, which depends on the seed and its number alone."""
     random = np.random.default_rng([seed, step])
-    rows = random.choice(len(chances), batch, p=chances / chances.sum())
-    chosen = Examples(*(array[rows] for array in examples))
-    views = views_of(chosen, Luck.draw(random, batch), pace.strength, pace.erased_share)
+    views = draw_views(random, examples, chances, batch, pace.strength, pace.erased_share)
     state, value = _descend(state, views, consensus(teachers, views) if teachers else views.landmarks, pace)
     return state, float(value)

@@ -1,6 +1,7 @@
 """The label-free tracker, set up for one recording."""
 
 import dataclasses
+import functools
 from collections import deque
 from typing import Any
 
@@ -16,6 +17,7 @@ from tongue_jax.tracking.network.evidence import Evidence
 from tongue_jax.tracking.network.framing import find_window
 from tongue_jax.tracking.network.model import NetworkModel
 from tongue_jax.tracking.network.reading import conclude_frames, read_frames
+from tongue_jax.tracking.network.refiner import new_refiner
 from tongue_jax.tracking.network.smoothing import NEIGHBOURS
 from tongue_jax.tracking.network.winograd import quickened
 from tongue_jax.workflows.options import TrackOptions
@@ -23,6 +25,7 @@ from tongue_jax.workflows.scene import Scene, survey
 from tongue_jax.workflows.trackers.base import Tracker
 
 _latest: deque[tuple[NetworkModel, NetworkModel]] = deque(maxlen=1)
+_idle_refiner = functools.cache(new_refiner)
 
 
 def _prepared(model: NetworkModel) -> NetworkModel:
@@ -47,9 +50,8 @@ class NetworkTracker(Tracker):
     def measure(
         self, pictures: Float[np.ndarray, "frames height width"], frames: Int[np.ndarray, " frames"]
     ) -> Any:
-        return in_batches(
-            lambda batch: read_frames(self.model.network, batch, self.inside), pictures, size=self.batch
-        )
+        read = functools.partial(read_frames, self.model.network, self.model.refiner)
+        return in_batches(lambda batch: read(batch, self.inside), pictures, size=self.batch)
 
     def conclude(self, measured: Any, times: Float[np.ndarray, " frames"]) -> Estimate:
         # Single precision cannot tell frames apart late in a long recording.
@@ -58,9 +60,11 @@ class NetworkTracker(Tracker):
 
     def _find_window(self, recording: Recording, scene: Scene, sides: tuple[int, ...]) -> Window:
         sample = scene.sample[:: -(-len(scene.sample) // BATCH)]
+        # Windows are judged by the network's own deviations. With an idle refiner, nothing new is compiled.
+        network, idle = self.model.network, _idle_refiner()
 
         def read(window: Window) -> Evidence:
             pictures, inside = recording.cutter(window)(sample), scene.inside(window)
-            return in_batches(lambda batch: read_frames(self.model.network, batch, inside)[0], pictures)
+            return in_batches(lambda batch: read_frames(network, idle, batch, inside)[0], pictures)
 
         return find_window(read, scene.sector, sides)
