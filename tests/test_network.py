@@ -18,9 +18,7 @@ from tongue_jax.tracking.network import training
 from tongue_jax.tracking.network.augment import Luck, augment, plain_view
 from tongue_jax.tracking.network.calibration import calibration, errors_and_sd
 from tongue_jax.tracking.network.evidence import (
-    CELL_CENTRES,
     Evidence,
-    count_votes,
     landmark_axes,
     read_evidence,
 )
@@ -36,7 +34,6 @@ from tongue_jax.workflows.network_examples import labelled_examples
 MODEL = tj.load_model(TRACKER)
 MEAN = np.concatenate([MODEL.prior.mean.reshape(11, 2), [[30, 70], [70, 70], [68, 60]]]).astype(np.float32)
 PRESENT = np.log(np.float32([0.98, 0.01, 0.01]))
-SCATTER = np.array(0.4, np.float32)
 CONCLUDE = jax.jit(lambda evidence: conclude(MODEL, evidence, np.full(31, 2.0), 40))
 
 
@@ -152,28 +149,26 @@ def test_frames_without_a_tongue_get_no_contour(speech):
     assert not tracking.quality[:6].any()
 
 
-def test_votes_that_are_split_between_two_bands_lower_the_quality():
-    axes = np.asarray(landmark_axes(MEAN))
+def test_quality_follows_the_deviation_along_the_contour_and_the_chance_of_a_tongue():
+    def estimate(doubtful, classes=PRESENT):
+        sd = np.full((14, 2), 0.5, np.float32)
+        sd[doubtful, 0] = 1.5
+        return jax.device_get(CONCLUDE(Evidence(MEAN, sd, classes)))
 
-    def voted(across, along):
-        """Half of the cells vote this far to one side of each landmark, and half to the other."""
-        places = MEAN[..., None] + (across * axes[:, 0] + along * axes[:, 1])[..., None] * np.tile(
-            [1, -1], 60
-        )
-        votes = np.zeros((14, 5, 120), np.float32)
-        votes[:, 1:3] = (places - CELL_CENTRES) / CELL
-        return count_votes(votes, PRESENT)[0]
-
-    sure, split = voted(0.25, 3), voted(2, 0)
-    np.testing.assert_allclose([sure.scatter, split.scatter], [0.25, 2], atol=1e-3)
-    np.testing.assert_allclose(CONCLUDE(sure).contour, CONCLUDE(split).contour, atol=0.01)
-    assert CONCLUDE(split).quality < 0.5 < 0.8 < CONCLUDE(sure).quality
+    # Landmarks crowd towards the tip, so as many stand for less of the contour there.
+    sure, tip, root = estimate([]), estimate([8, 9]), estimate([1, 2])
+    assert sure.quality > tip.quality > root.quality
+    for each in (sure, tip, root):
+        assert each.quality == pytest.approx(0.99 * 0.5 ** (each.sd.mean() / 1.8) ** 2, abs=0.015)
+    assert estimate([], np.log(np.float32([0.3, 0.03, 0.67]))).quality == pytest.approx(
+        sure.quality / 3, 1e-3
+    )
 
 
 def test_fusion_is_the_gaussian_posterior():
     random = np.random.default_rng(0)
     points, sd = MEAN + random.normal(0, 0.7, (14, 2)), random.uniform(0.5, 2, (14, 2))
-    evidence = Evidence(points, sd, PRESENT, SCATTER)
+    evidence = Evidence(points, sd, PRESENT)
     axes = np.asarray(landmark_axes(evidence.points))[:11]
     noise = np.zeros((11, 2, 11, 2))
     for point in range(11):
@@ -187,14 +182,14 @@ def test_fusion_is_the_gaussian_posterior():
 @given(st.integers(0, 2**31), st.floats(3, 40))
 def test_no_evidence_however_wild_gives_a_crossed_contour(seed, wildness):
     points = MEAN + np.random.default_rng(seed).normal(0, wildness, (14, 2)).astype(np.float32)
-    contour = CONCLUDE(Evidence(points, np.full((14, 2), 0.3, np.float32), PRESENT, SCATTER)).contour
+    contour = CONCLUDE(Evidence(points, np.full((14, 2), 0.3, np.float32), PRESENT)).contour
     assert np.isfinite(contour).all()
     assert not crosses_itself(contour)
 
 
 def test_smoothing_removes_jitter_at_a_high_frame_rate_and_nothing_at_a_low_one():
     points = MEAN + np.random.default_rng(0).normal(0, 0.25, (100, 14, 2))
-    evidence = Evidence(points, np.ones((100, 14, 2)), np.tile(PRESENT, (100, 1)), np.ones(100))
+    evidence = Evidence(points, np.ones((100, 14, 2)), np.tile(PRESENT, (100, 1)))
     fast, slow, untimed = (
         jax.jit(smooth)(evidence, np.arange(100) / rate).points for rate in (120, 10, np.nan)
     )

@@ -20,16 +20,11 @@ LEAST_STRUCTURE = 0.08
 
 
 class Evidence(NamedTuple):
-    """`sd` is across the contour, then along it. `classes` are the log probabilities of `Network`'s.
-
-    `scatter` is how far the votes lie from their landmarks, across the tongue and on average. It grows where
-    they are split between two bands, which `sd` may miss.
-    """
+    """`sd` is across the contour, then along it. `classes` are the log probabilities of `Network`'s."""
 
     points: Float[Array, "*frames landmarks 2"]
     sd: Float[Array, "*frames landmarks 2"]
     classes: Float[Array, "*frames 3"]
-    scatter: Float[Array, "*frames"]
 
 
 def standardise(
@@ -60,10 +55,7 @@ def count_votes(
     places = CELL_CENTRES + CELL * votes[:, 1:3]
     log_sd = jnp.sum(jax.lax.stop_gradient(weights) * votes[:, 3:], -1)
     points = jnp.sum(weights * places, -1)
-    across, offsets = normals(points[:TONGUE]), (places - points[..., None])[:TONGUE]
-    apart = jnp.abs(across[:, :1] * offsets[:, 0] + across[:, 1:] * offsets[:, 1])
-    scatter = jnp.sum(weights[:TONGUE, 0] * apart) / TONGUE
-    return Evidence(points, jnp.exp(log_sd), jax.nn.log_softmax(logits), scatter), log_weights, places
+    return Evidence(points, jnp.exp(log_sd), jax.nn.log_softmax(logits)), log_weights, places
 
 
 def read_evidence(network: Network, standardised: Float[Array, "frames height width"]) -> Evidence:

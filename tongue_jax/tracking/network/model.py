@@ -7,7 +7,7 @@ import numpy as np
 from jaxtyping import Bool, Float
 
 from tongue_jax.arrays import Array
-from tongue_jax.geometry.contours import crosses_itself, spline_through
+from tongue_jax.geometry.contours import arc_lengths, crosses_itself, spline_through
 from tongue_jax.geometry.sampling import cubic
 from tongue_jax.linear import solve_positive
 from tongue_jax.shape.prior import ShapePrior, fit_prior
@@ -22,9 +22,8 @@ CURVE = np.linspace(0, TONGUE - 1, 3 * (TONGUE - 1) + 1, dtype=np.float32)
 CHECKED_POINTS = 40
 # The probability of no tongue past which a frame gets no contour, from experiments/tune_refusal.py.
 REFUSAL = 0.9
-# In squared samples of the window: the mean deviation times the votes' scatter, at which quality has halved.
-# On held-out speakers, that product ranks errors better than either factor.
-HALF_QUALITY = 1.5
+# In samples of the window: the mean deviation at which quality has halved.
+HALF_QUALITY = 1.8
 TEMPERING_ROUNDS = 8
 # The network has learned the prior too. Shrinking its deviations keeps that from counting twice.
 TRUST = 0.6
@@ -97,11 +96,14 @@ def conclude(
     sd = jnp.concatenate([sd, evidence.sd[TONGUE:]]) * model.calibration
     contour, positions = spline_through(tongue, points)
     present = 1 - jnp.exp(evidence.classes[NO_TONGUE])
+    # The mean is over the contour's length, as errors are: landmarks are sparse at the uncertain root.
+    arc = arc_lengths(tongue)
+    mean_sd = jnp.trapezoid(sd[:TONGUE, 0], arc / arc[-1])
     estimate = Estimate(
         contour,
         jnp.exp(cubic(jnp.log(sd[:TONGUE, 0]), positions)),
         cubic(support, positions / CURVE[1]) > 1,
-        present * 0.5 ** (sd[:TONGUE, 0].mean() * evidence.scatter / HALF_QUALITY),
+        present * 0.5 ** ((mean_sd / HALF_QUALITY) ** 2),
         jnp.concatenate([tongue, evidence.points[TONGUE:]]),
         jnp.sqrt(jnp.mean(sd**2, 1)),
     )
