@@ -1,5 +1,6 @@
 """The part of a frame that a tracker looks at, resampled so that every recording has the same shape."""
 
+import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
@@ -10,6 +11,7 @@ from jaxtyping import Float
 BLOCK_ROWS, BLOCK_COLUMNS = 8, 16
 # Frames are cut together while their crops stay in the processor's cache.
 CACHED_PIXELS = 250_000
+ALIGNMENT = 64
 
 
 @dataclass(frozen=True)
@@ -69,7 +71,7 @@ def window_cutter(
     across, together = across.T.copy(), max(CACHED_PIXELS // ((bottom - top) * (right - left)), 1)
 
     def cut(frames: Sequence[np.ndarray] | np.ndarray) -> Float[np.ndarray, "frames height width"]:
-        windows = np.empty((len(frames), window.height, window.width), np.float32)
+        windows = _aligned((len(frames), window.height, window.width))
         for start in range(0, len(frames), together):
             some = slice(start, start + together)
             crops = np.array([frame[top:bottom, left:right] for frame in frames[some]], np.float32)
@@ -81,6 +83,13 @@ def window_cutter(
         return _levelled(windows, *black_and_white)
 
     return cut
+
+
+def _aligned(shape: tuple[int, ...]) -> Float[np.ndarray, "*shape"]:
+    """JAX reads this in place. Others it copies and then works on in one thread, shared by all callers."""
+    size = math.prod(shape)
+    spare = np.empty(size + ALIGNMENT, np.float32)
+    return spare[-spare.ctypes.data % ALIGNMENT // spare.itemsize :][:size].reshape(shape)
 
 
 def _blocks(weights: Float[np.ndarray, "samples pixels"], size: int) -> Iterator[tuple[slice, slice]]:

@@ -7,22 +7,21 @@ import functools
 
 import numpy as np
 from jaxtyping import Float
-from PIL import Image, ImageColor, ImageDraw, ImageFont
+from PIL import Image, ImageDraw, ImageFont
 
 from tongue_jax.geometry.splines import unbroken_runs
-from tongue_jax.plots.overlay import BORDER, INFERRED, SEEN
+from tongue_jax.plots.palette import BLACK, COLOURS, GREY, PALE, SERIES, blank
 
 COLUMNS = 4
 WIDTH, HEADER, PLOTS = 1280, 46, 330
 LEFT, RIGHT = 60, WIDTH - 20
-COLOURS = ("#0072b2", "#d55e00", "#009e73")
 KEY = "Red: seen in the image. Blue dots: inferred. Ring: the tip. Yellow: the fan."
 _font = functools.cache(ImageFont.load_default)
 
 
 def check_picture(
     title: str,
-    panels: list[np.ndarray],
+    panels: list[Image.Image],
     frames: Float[np.ndarray, " frames"],
     times: Float[np.ndarray, " frames"] | None,
     heights: dict[str, np.ndarray],
@@ -30,22 +29,21 @@ def check_picture(
     quality: Float[np.ndarray, " frames"],
 ) -> Image.Image:
     """Without `times`, frames are plotted as separate dots."""
-    panel_height, panel_width = panels[0].shape[:2]
+    panel_width, panel_height = panels[0].size
     top = HEADER + -(-len(panels) // COLUMNS) * panel_height
-    page = Image.new("RGB", (WIDTH, top + PLOTS), "white")
+    page = blank(WIDTH, top + PLOTS)
     for index, panel in enumerate(panels):
         row, column = divmod(index, COLUMNS)
-        page.paste(Image.fromarray(panel), (column * panel_width, HEADER + row * panel_height))
+        page.paste(panel, (column * panel_width, HEADER + row * panel_height))
     draw = ImageDraw.Draw(page)
-    draw.font = _font(13)
-    draw.text((10, 4), title, "black", _font(18))
-    draw.text((10, 27), KEY, "black")
+    _write(page, 10, 4, title, size=18)
+    _write(page, 10, 27, KEY)
 
     clock = frames if times is None else times
     across, gaps = _Axis(clock, LEFT, RIGHT), np.flatnonzero(np.diff(frames) > 1) + 1
     for tick in across.ticks(12):
-        draw.text((float(across(tick)), top + 296), f"{tick:g}", "black", anchor="mt")
-    draw.text((WIDTH / 2, top + 312), "frame" if times is None else "time (s)", "black", anchor="mt")
+        _write(page, float(across(tick)), top + 296, f"{tick:g}", anchor="mt")
+    _write(page, WIDTH / 2, top + 312, "frame" if times is None else "time (s)", anchor="mt")
     plots = {
         f"distance from the apex ({unit})": (
             heights,
@@ -54,27 +52,32 @@ def check_picture(
         "quality": ({"": quality}, _Axis(np.array([0.0, 1]), top + 290, top + 228)),
     }
     for label, (series, up) in plots.items():
-        draw.text((LEFT, up.end - 17), label, "black")
+        _write(page, LEFT, up.end - 17, label)
         for tick in up.ticks((up.start - up.end) // 30):
-            draw.line([LEFT, float(up(tick)), RIGHT, float(up(tick))], "#e4e4e4")
-            draw.text((LEFT - 6, float(up(tick))), f"{tick:g}", "black", anchor="rm")
-        draw.rectangle([LEFT, up.end, RIGHT, up.start], outline="grey")
+            draw.line([LEFT, float(up(tick)), RIGHT, float(up(tick))], PALE)
+            _write(page, LEFT - 6, float(up(tick)), f"{tick:g}", anchor="rm")
+        draw.rectangle([LEFT, up.end, RIGHT, up.start], outline=GREY)
         for index, (name, values) in enumerate(series.items()):
-            draw.text((LEFT + 220 + 50 * index, up.end - 17), name, COLOURS[index])
+            _write(page, LEFT + 220 + 50 * index, up.end - 17, name, SERIES[index])
             points = np.column_stack([across(clock), up(values)])
-            _plot(draw, np.insert(points, gaps, np.nan, 0), COLOURS[index], joined=times is not None)
-    return page.quantize(palette=_palette(), dither=Image.Dither.NONE)
+            _plot(draw, np.insert(points, gaps, np.nan, 0), SERIES[index], joined=times is not None)
+    return page
 
 
-@functools.cache
-def _palette() -> Image.Image:
-    """With a palette, the file is half the size and four times as quick to write."""
-    greys = np.repeat(np.r_[0:252:4, 255], 3).reshape(-1, 3)
-    inks = np.array([ImageColor.getrgb(colour) for colour in COLOURS])
-    tints = [255 - (255 - inks) * strength for strength in (1, 0.7, 0.4)]  # for the edges of letters
-    image = Image.new("P", (1, 1))
-    image.putpalette(np.vstack([greys, *tints, SEEN, INFERRED, BORDER]).astype(np.uint8).tobytes())
-    return image
+def _write(
+    page: Image.Image, x: float, y: float, text: str, colour: int = BLACK, size: int = 13, anchor: str = "la"
+) -> None:
+    patch, left, top = _lettering(text, colour, size, anchor)
+    page.paste(patch, (round(x + left), round(y + top)))
+
+
+@functools.lru_cache(256)
+def _lettering(text: str, colour: int, size: int, anchor: str) -> tuple[Image.Image, int, int]:
+    """Pillow smooths letters only in full colour. Most of them are the same for every recording."""
+    left, top, right, bottom = map(int, _font(size).getbbox(text, anchor=anchor))
+    patch = Image.new("RGB", (right - left, bottom - top), "white")
+    ImageDraw.Draw(patch).text((-left, -top), text, tuple(COLOURS[colour].tolist()), _font(size), anchor)
+    return patch.quantize(palette=blank(1, 1), dither=Image.Dither.NONE), left, top
 
 
 class _Axis:
@@ -97,7 +100,7 @@ class _Axis:
 
 
 def _plot(
-    draw: ImageDraw.ImageDraw, points: Float[np.ndarray, "frames 2"], colour: str, joined: bool
+    draw: ImageDraw.ImageDraw, points: Float[np.ndarray, "frames 2"], colour: int, joined: bool
 ) -> None:
     """Every frame is drawn, so that a single bad one still shows. Frames without a tongue leave gaps."""
     for run in (points[stretch] for stretch in unbroken_runs(points)):

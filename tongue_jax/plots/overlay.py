@@ -3,11 +3,11 @@
 import functools
 
 import numpy as np
-from jaxtyping import Bool, Float, UInt8
+from jaxtyping import Bool, Float
 from PIL import Image, ImageDraw, ImageFont
 
-# Told apart by shape as well as by colour: a line where the image shows the tongue, dots where it does not.
-SEEN, INFERRED, BORDER, TEXT = (255, 80, 60), (70, 190, 255), (250, 220, 90), (255, 255, 255)
+from tongue_jax.plots.palette import BORDER, INFERRED, SEEN, WHITE, in_greys
+
 _font = functools.cache(ImageFont.load_default_imagefont)
 
 
@@ -17,9 +17,12 @@ def draw_contour(
     visible: Bool[np.ndarray, " points"],
     caption: str,
     border: Float[np.ndarray, "corners 2"] | None = None,
-) -> UInt8[np.ndarray, "height width 3"]:
-    """The tip is ringed. `border` is the fan's outline."""
-    image = Image.fromarray(picture.clip(0, 255).astype(np.uint8)).convert("RGB")
+) -> Image.Image:
+    """A line where the image shows the tongue, dots where it does not, and a ring at the tip.
+
+    `border` is the fan's outline.
+    """
+    image = in_greys(picture)
     draw, size = ImageDraw.Draw(image), max(round(picture.shape[1] / 400), 1)
     if border is not None:
         draw.line((border + 0.5).ravel().tolist(), BORDER)
@@ -31,8 +34,8 @@ def draw_contour(
             else:
                 joined = index and visible[index - 1]
                 draw.line([*points[index - 1 if joined else index], *point], SEEN, size + 1)
-        draw.circle(points[-1], 4 * size, outline=TEXT)
+        draw.circle(points[-1], 4 * size, outline=WHITE)
     else:
         caption += ", no tongue"
     draw.text((3, 2), caption.encode("latin-1", "replace").decode("latin-1"), BORDER, _font())
-    return np.asarray(image)
+    return image

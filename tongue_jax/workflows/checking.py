@@ -8,6 +8,7 @@ from pathlib import Path
 
 import numpy as np
 from jaxtyping import Float, Int
+from PIL import Image
 
 from tongue_jax.arrays import BATCH, batched
 from tongue_jax.geometry.registration import transform
@@ -39,7 +40,7 @@ class CheckPicture:
         places = (shares * (recording.frame_count if chosen is None else len(chosen))).astype(int)
         self._wanted = set((places if chosen is None else chosen[places]).tolist())
         self._pixels: dict[int, np.ndarray] = {}
-        self._panels: dict[int, np.ndarray] = {}
+        self._panels: dict[int, Image.Image] = {}
         self._series: list[np.ndarray] = []
 
     @property
@@ -111,6 +112,7 @@ def overlay_video(
                 cut([frame.pixels for frame in group]) for group in groups
             )
             for row, picture in enumerate(pictures):
-                write(draw_contour(picture, contours[row], part.visible[row], str(part.frames[row])))
+                drawn = draw_contour(picture, contours[row], part.visible[row], str(part.frames[row]))
+                write(np.asarray(drawn.convert("RGB")))
 
         yield add
