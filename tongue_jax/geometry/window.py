@@ -108,7 +108,7 @@ def _levelled(
         return pictures
     pictures -= black
     pictures *= 255 / (white - black)
-    return np.maximum(pictures, 0, out=pictures)
+    return pictures.clip(0, np.inf, pictures)  # with both bounds, it is three times as fast as `maximum`
 
 
 def _tent_weights(

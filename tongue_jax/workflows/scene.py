@@ -39,7 +39,8 @@ class Scene:
 
     def margin(self, points: Float[np.ndarray, "*shape 2"]) -> Float[np.ndarray, "*shape"]:
         """How far inside both the fan and the corners each point lies."""
-        framed = np.minimum(points - self.corners[0], self.corners[1] - points).min(-1)
+        (left, top), (right, bottom), x, y = *self.corners, points[..., 0], points[..., 1]
+        framed = np.minimum(np.minimum(x - left, right - x), np.minimum(y - top, bottom - y))
         return framed if self.fan is None else np.minimum(framed, self.fan.margin(points))
 
     def inside(self, window: Window) -> Float[np.ndarray, "height width"]:
