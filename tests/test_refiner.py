@@ -65,8 +65,9 @@ def test_a_refiner_learns_to_undo_a_networks_error_on_other_frames(lessons, spee
     assert after < 0.4 * before
 
 
-@pytest.mark.parametrize("pixels", [-3, 6])
-def test_a_habit_is_learned_in_full_and_not_twice_and_hides_no_band(lessons, speech, pixels, tmp_path):
+@pytest.mark.parametrize("ends", [(-3, -3), (6, 6), (-3, 5)])
+def test_a_habit_is_learned_in_full_and_not_twice_and_hides_no_band(lessons, speech, ends, tmp_path):
+    pixels = np.linspace(*ends, speech.contours.shape[1])[:, None]
     labels = labelled(lessons, raised(lessons.contours, pixels))
     tj.save_model(tj.adapt(labels, steps=20), tmp_path / "once")
     seen = tj.track(speech.frames).visible.mean()

@@ -33,7 +33,7 @@ def test_a_network_stored_without_a_refiner_keeps_its_own_landmarks():
     refined = jax.jit(refined_evidence)(model.network, model.refiner, pictures)
     for found, own in zip(refined, jax.jit(read_evidence)(model.network, pictures), strict=True):
         np.testing.assert_allclose(found, own, atol=1e-4)
-    assert model.habit == 0
+    assert not model.habit.any()
 
 
 def test_a_shape_model_of_version_1_still_reconstructs():

@@ -33,7 +33,7 @@ class NetworkModel(eqx.Module):
     """`prior` is over the tongue's landmarks in the window.
 
     `calibration` scales the posterior's deviations, across and along the contour, to the errors that were
-    measured on speakers whom the network had not seen. `habit` moves contours out of the tongue, by so many
+    measured on speakers whom the network had not seen. `habit` moves landmarks out of the tongue, by so many
     samples, to where a tracer draws them. The defaults change nothing, and serve files that lack them.
     """
 
@@ -41,7 +41,7 @@ class NetworkModel(eqx.Module):
     prior: ShapePrior
     calibration: Float[Array, "2"]
     refiner: Refiner = eqx.field(default_factory=new_refiner)
-    habit: Float[Array, ""] | float = 0.0
+    habit: Float[Array, " 11"] = eqx.field(default_factory=lambda: np.zeros(TONGUE, np.float32))
 
 
 def landmark_prior(tongues: Float[np.ndarray, "examples 11 2"]) -> ShapePrior:
@@ -91,7 +91,7 @@ def conclude(
     model: NetworkModel, evidence: Evidence, support: Float[Array, " curve"], points: int
 ) -> Estimate:
     """One frame's estimate, from its evidence and the band's `support` along CURVE."""
-    drawn = moved_across(evidence.points, jnp.full(TONGUE, model.habit))
+    drawn = moved_across(evidence.points, model.habit)
     tongue, sd = fuse(model.prior, evidence._replace(points=drawn))
     sd = jnp.concatenate([sd, evidence.sd[TONGUE:]]) * model.calibration
     contour, positions = spline_through(tongue, points)
