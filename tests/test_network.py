@@ -26,6 +26,7 @@ from tongue_jax.tracking.network.examples import Examples
 from tongue_jax.tracking.network.layers import CELL, NO_TONGUE, Layer, new_network
 from tongue_jax.tracking.network.model import conclude, fuse
 from tongue_jax.tracking.network.reading import read_frames
+from tongue_jax.tracking.network.refusal import no_quicker_to_refuse
 from tongue_jax.tracking.network.smoothing import NEIGHBOURS, smooth
 from tongue_jax.tracking.network.winograd import WinogradLayer, quickened
 from tongue_jax.workflows import streaming, train_network
@@ -257,16 +258,23 @@ def test_adapting_learns_a_tracers_habit_from_partial_traces(plain, lessons, spe
 
 
 def test_adapting_teaches_no_refusals(lessons, monkeypatch):
-    views_of, kinds = training.views_of, []
+    descend, kinds = training._descend, []
 
-    def watched(*arguments):
-        views = views_of(*arguments)
+    def watched(state, views, *others):
         kinds.extend(views.kind.tolist())
-        return views
+        return descend(state, views, *others)
 
-    monkeypatch.setattr(training, "views_of", watched)
+    monkeypatch.setattr(training, "_descend", watched)
     tj.adapt(ultrasound.labelled(lessons), steps=15)
     assert len(kinds) > 200 and NO_TONGUE not in kinds
+
+
+@pytest.mark.parametrize(("drift", "left"), [(1.5, 0), (-1.5, -1.5)])
+def test_a_planted_rise_in_the_odds_of_no_tongue_is_undone_and_a_fall_is_kept(lessons, drift, left):
+    bias = MODEL.network.classify.bias
+    drifted = eqx.tree_at(lambda old: old.classify.bias, MODEL.network, bias + np.float32([0, 0, drift]))
+    held = no_quicker_to_refuse(drifted, MODEL.network, labelled_examples(ultrasound.labelled(lessons)), 0)
+    np.testing.assert_allclose(held.classify.bias - bias, [0, 0, left], atol=0.15)
 
 
 def test_a_network_learns_its_teachers_mean_and_not_the_labels(lessons):

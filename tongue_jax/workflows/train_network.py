@@ -19,6 +19,7 @@ from tongue_jax.tracking.network.habit import habit_in, without_habit
 from tongue_jax.tracking.network.layers import new_network
 from tongue_jax.tracking.network.model import NetworkModel, landmark_prior
 from tongue_jax.tracking.network.refiner_training import fit_refiner
+from tongue_jax.tracking.network.refusal import no_quicker_to_refuse
 from tongue_jax.tracking.network.training import Pace, start_training, training_step
 from tongue_jax.tracking.network.winograd import quickened
 from tongue_jax.workflows.labels import as_labelled
@@ -147,6 +148,7 @@ def adapt(
     adapted = jax.tree.map(
         lambda old, new: old + share * (new - old), base.network, jax.device_get(state.average)
     )
+    adapted = no_quicker_to_refuse(adapted, base.network, examples, seed)
     # The deviations shrink on frames that were trained on, by more than the errors on new ones do.
     before, after = (
         errors_and_sd(network, base.refiner, examples)[1].mean((0, 1)) for network in (base.network, adapted)
