@@ -22,7 +22,7 @@ from tongue_jax import lab
 from tongue_jax.cli import app
 from tongue_jax.lab import command
 from tongue_jax.lab.experiment import load_experiment
-from tongue_jax.workflows import train_network
+from tongue_jax.workflows import adapt_network
 from tongue_jax.workflows.demo import write_simulation
 
 ROOT = Path(__file__).parents[1]
@@ -160,7 +160,7 @@ def runnable(page):
 def test_the_examples_run(page, files, tmp_path, monkeypatch):
     monkeypatch.chdir(shutil.copytree(files, tmp_path / "work"))
     monkeypatch.setenv("PJRT_NPROC", "1")
-    monkeypatch.setattr(train_network, "adapt", functools.partial(train_network.adapt, steps=2))
+    monkeypatch.setattr(adapt_network, "adapt", functools.partial(adapt_network.adapt, steps=2))
     BEFORE.get(page, lambda: None)()
     for code in programs(page):
         if script := re.match(r"# (\w+\.py)\n", code):

@@ -29,6 +29,7 @@ from .tracking.aam.settings import AamSettings as AamSettings
 from .tracking.landmarks import LANDMARKS as LANDMARKS
 from .tracking.snakes.constrained import ConstrainedSnake as ConstrainedSnake
 from .tracking.snakes.edgetrak import EdgeTrak as EdgeTrak
+from .workflows.adapt_network import adapt as adapt
 from .workflows.compilation import enable_compilation_cache as enable_compilation_cache
 from .workflows.convert import convert as convert
 from .workflows.corpus import track_corpus as track_corpus
@@ -52,7 +53,6 @@ from .workflows.shape_options import TrainOptions as TrainOptions
 from .workflows.track import LiveTracker as LiveTracker
 from .workflows.track import track as track
 from .workflows.train_aam import train_aam as train_aam
-from .workflows.train_network import adapt as adapt
 from .workflows.train_network import train_network as train_network
 
 __version__: str

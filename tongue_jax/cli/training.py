@@ -101,7 +101,7 @@ def adapt(
     """
     from tongue_jax.io.model_file import model_provenance
     from tongue_jax.pretrained import TRACKER
-    from tongue_jax.workflows.train_network import adapt
+    from tongue_jax.workflows.adapt_network import adapt
 
     sets, base = _prepare(labels, reading, out, overwrite), model_provenance(model or TRACKER)
     with progress_bar("Adapting") as progress:

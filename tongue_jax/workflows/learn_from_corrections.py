@@ -15,6 +15,7 @@ from tongue_jax.io.files import whole_file
 from tongue_jax.io.labels import LabelledFrames
 from tongue_jax.io.model_file import model_provenance, save_model
 from tongue_jax.pretrained import TRACKER
+from tongue_jax.workflows.adapt_network import adapt
 from tongue_jax.workflows.corrections import annotations_of
 from tongue_jax.workflows.labels import read_labels
 from tongue_jax.workflows.outputs import track_to_folder
@@ -22,7 +23,6 @@ from tongue_jax.workflows.records import RECORD_SUFFIX, edited_outputs, file_nam
 from tongue_jax.workflows.scene import survey
 from tongue_jax.workflows.summary import SUMMARY, write_summary
 from tongue_jax.workflows.tracked import read_record, tracked_source
-from tongue_jax.workflows.train_network import adapt
 
 
 class Learned(NamedTuple):

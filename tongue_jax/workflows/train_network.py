@@ -1,4 +1,4 @@
-"""Training the network from nothing, and adapting it to one speaker."""
+"""Training the network from nothing."""
 
 import hashlib
 from collections.abc import Callable, Sequence
@@ -15,16 +15,13 @@ from tongue_jax.tracking.landmarks import TONGUE
 from tongue_jax.tracking.network.augment import in_window
 from tongue_jax.tracking.network.calibration import calibration, errors_and_sd
 from tongue_jax.tracking.network.examples import Examples, joined
-from tongue_jax.tracking.network.habit import habit_in, without_habit
 from tongue_jax.tracking.network.layers import new_network
 from tongue_jax.tracking.network.model import NetworkModel, landmark_prior
 from tongue_jax.tracking.network.refiner_training import fit_refiner
-from tongue_jax.tracking.network.refusal import no_quicker_to_refuse
 from tongue_jax.tracking.network.training import Pace, start_training, training_step
 from tongue_jax.tracking.network.winograd import quickened
 from tongue_jax.workflows.labels import as_labelled
 from tongue_jax.workflows.network_examples import labelled_examples, simulated_examples
-from tongue_jax.workflows.trackers import Model, tracking_model
 
 DEFAULT_STEPS = 6000
 LEAST_FRAMES, MOST_FRAMES = 8, 50_000
@@ -34,10 +31,6 @@ SIMULATED_SHARE, STRENGTH = 0.12, 1.1
 HELD_OUT_SHARE = 0.2
 CHECKPOINT_STEPS = 500
 REFINER_STEPS = 2500
-ADAPT_RATE, ADAPT_STRENGTH, ADAPT_BATCH = 0.0003, 0.6, 16
-# Adapted weights are averaged with the old ones, which count for this many frames. On validation speakers
-# that is more accurate than either, and seldom worse than the old.
-BASE_FRAMES = 6
 
 
 def train_network(
@@ -114,44 +107,3 @@ def _held_out(speakers: list[Examples]) -> Bool[np.ndarray, " frames"]:
     if len(speakers) >= 4:
         return np.repeat(np.arange(len(sizes)) % 4 == 3, sizes)
     return np.concatenate([np.arange(1, size + 1) > 0.75 * size for size in sizes])
-
-
-def adapt(
-    labels: Labels,
-    model: Model | Path | str | None = None,
-    *,
-    steps: int = 250,
-    seed: int = 0,
-    progress: Callable | None = None,
-) -> NetworkModel:
-    """Improve a network, by default the bundled one, from a few corrected frames. Parts may be untraced."""
-    require(steps >= 1 and seed >= 0, "--steps must be at least 1, and --seed at least 0.")
-    base = tracking_model(model)
-    require(
-        isinstance(base, NetworkModel),
-        "Only networks adapt. Train the appearance model again, with the new labels beside the old.",
-    )
-    assert isinstance(base, NetworkModel)
-    sets = as_labelled(labels)
-    require(sum(map(len, sets)) <= MOST_FRAMES, f"The labels are over the limit of {MOST_FRAMES:,} frames.")
-    examples = joined([labelled_examples(each, base) for each in sets])
-    habit = habit_in(examples, base)
-    examples = without_habit(examples, habit)
-    state, chances = start_training(jax.device_put(base.network)), np.ones(len(examples.fans))
-    for step in range(steps):
-        # Beside a few clear frames, erased ones would teach it to refuse the speaker's fainter frames.
-        pace = Pace(ADAPT_RATE * min((step + 1) / 20, 1), 1 / (step + 2), ADAPT_STRENGTH, erased_share=0.0)
-        state, _ = training_step(state, examples, chances, pace, seed=seed, step=step, batch=ADAPT_BATCH)
-        if progress:
-            progress(step + 1, steps)
-    share = len(chances) / (len(chances) + BASE_FRAMES)
-    adapted = jax.tree.map(
-        lambda old, new: old + share * (new - old), base.network, jax.device_get(state.average)
-    )
-    adapted = no_quicker_to_refuse(adapted, base.network, examples, seed)
-    # The deviations shrink on frames that were trained on, by more than the errors on new ones do.
-    before, after = (
-        errors_and_sd(network, base.refiner, examples)[1].mean((0, 1)) for network in (base.network, adapted)
-    )
-    factors = base.calibration * np.maximum(0.9 * before / after, 1)
-    return NetworkModel(adapted, base.prior, factors, base.refiner, habit)

@@ -1,4 +1,4 @@
-"""Keeping an adapted network from refusing more frames than the one that it came from.
+"""Undoing an overall rise in an adapted network's odds of no tongue. Single frames can still differ.
 
 Adapting sees only tongues, so its odds of no tongue drift up or down by chance. On held-out speakers, the
 drift on faded copies of the labelled frames foretells that on their other faint frames.
