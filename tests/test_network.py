@@ -1,3 +1,5 @@
+import dataclasses
+
 import equinox as eqx
 import jax
 import numpy as np
@@ -26,7 +28,6 @@ from tongue_jax.tracking.network.examples import Examples
 from tongue_jax.tracking.network.layers import CELL, NO_TONGUE, Layer, new_network
 from tongue_jax.tracking.network.model import conclude, fuse
 from tongue_jax.tracking.network.reading import read_frames
-from tongue_jax.tracking.network.refusal import no_quicker_to_refuse
 from tongue_jax.tracking.network.smoothing import NEIGHBOURS, smooth
 from tongue_jax.tracking.network.winograd import WinogradLayer, quickened
 from tongue_jax.workflows import streaming, train_network
@@ -269,12 +270,30 @@ def test_adapting_teaches_no_refusals(lessons, monkeypatch):
     assert len(kinds) > 200 and NO_TONGUE not in kinds
 
 
-@pytest.mark.parametrize(("drift", "left"), [(1.5, 0), (-1.5, -1.5)])
-def test_a_planted_rise_in_the_odds_of_no_tongue_is_undone_and_a_fall_is_kept(lessons, drift, left):
-    bias = MODEL.network.classify.bias
-    drifted = eqx.tree_at(lambda old: old.classify.bias, MODEL.network, bias + np.float32([0, 0, drift]))
-    held = no_quicker_to_refuse(drifted, MODEL.network, labelled_examples(ultrasound.labelled(lessons)), 0)
-    np.testing.assert_allclose(held.classify.bias - bias, [0, 0, left], atol=0.15)
+def test_frames_that_an_adapted_network_refuses_are_left_to_the_original(speech):
+    empty, lost = tj.simulate(48, speaker=3, tongue=False).frames, np.linspace(-1, 1.2, 48).clip(0, 1)
+    fading = (speech.frames + lost[:, None, None] * (empty - speech.frames.astype(float))).astype(np.uint8)
+    # It is quicker to refuse, and puts the hyoid ten samples lower.
+    votes = np.array(MODEL.network.vote.bias).reshape(14, 5)
+    votes[11, 2] += 10 / CELL
+    drifted = eqx.tree_at(
+        lambda old: (old.network.classify.bias, old.network.vote.bias),
+        MODEL,
+        (MODEL.network.classify.bias + np.float32([0, 0, 4]), votes.ravel()),
+    )
+    before, alone, backed = (
+        tj.track(fading, model, stills=True).landmarks[:, 11, 1]
+        for model in (MODEL, drifted, dataclasses.replace(drifted, original=MODEL.network))
+    )
+    assert np.isnan(alone).sum() > np.isnan(before).sum() > 0
+    np.testing.assert_allclose(backed, np.where(np.isnan(alone), before, alone), atol=1)
+
+
+def test_adapting_twice_keeps_the_first_network_as_the_original(lessons, tmp_path):
+    labels = ultrasound.labelled(lessons)
+    tj.save_model(tj.adapt(labels, steps=2), tmp_path / "once")
+    twice = tj.adapt(labels, tmp_path / "once", steps=2)
+    assert eqx.tree_equal(twice.original, MODEL.network) and not eqx.tree_equal(twice.network, MODEL.network)
 
 
 def test_a_network_learns_its_teachers_mean_and_not_the_labels(lessons):

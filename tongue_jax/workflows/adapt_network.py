@@ -12,7 +12,6 @@ from tongue_jax.tracking.network.calibration import errors_and_sd
 from tongue_jax.tracking.network.examples import joined
 from tongue_jax.tracking.network.habit import habit_in, without_habit
 from tongue_jax.tracking.network.model import NetworkModel
-from tongue_jax.tracking.network.refusal import no_quicker_to_refuse
 from tongue_jax.tracking.network.training import Pace, start_training, training_step
 from tongue_jax.workflows.labels import as_labelled
 from tongue_jax.workflows.network_examples import labelled_examples
@@ -57,10 +56,9 @@ def adapt(
     adapted = jax.tree.map(
         lambda old, new: old + share * (new - old), base.network, jax.device_get(state.average)
     )
-    adapted = no_quicker_to_refuse(adapted, base.network, examples, seed)
     # The deviations shrink on frames that were trained on, by more than the errors on new ones do.
     before, after = (
         errors_and_sd(network, base.refiner, examples)[1].mean((0, 1)) for network in (base.network, adapted)
     )
     factors = base.calibration * np.maximum(0.9 * before / after, 1)
-    return NetworkModel(adapted, base.prior, factors, base.refiner, habit)
+    return NetworkModel(adapted, base.prior, factors, base.refiner, habit, base.original or base.network)

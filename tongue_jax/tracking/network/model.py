@@ -34,7 +34,8 @@ class NetworkModel(eqx.Module):
 
     `calibration` scales the posterior's deviations, across and along the contour, to the errors that were
     measured on speakers whom the network had not seen. `habit` moves landmarks out of the tongue, by so many
-    samples, to where a tracer draws them. The defaults change nothing, and serve files that lack them.
+    samples, to where a tracer draws them. `original` is the network before any adapting, which reads the
+    frames that an adapted one would refuse. The defaults change nothing, and serve files that lack them.
     """
 
     network: Network
@@ -42,6 +43,7 @@ class NetworkModel(eqx.Module):
     calibration: Float[Array, "2"]
     refiner: Refiner = eqx.field(default_factory=new_refiner)
     habit: Float[Array, " 11"] = eqx.field(default_factory=lambda: np.zeros(TONGUE, np.float32))
+    original: Network | None = None
 
 
 def landmark_prior(tongues: Float[np.ndarray, "examples 11 2"]) -> ShapePrior:
@@ -87,6 +89,10 @@ def fuse(prior: ShapePrior, evidence: Evidence) -> tuple[Float[Array, "11 2"], F
     return jnp.where(possible, tongue, prior.mean.reshape(-1, 2)), jnp.maximum(sd, evidence.sd[:TONGUE])
 
 
+def shows_tongue(evidence: Evidence, support: Float[Array, "*frames curve"]) -> Bool[Array, "*frames"]:
+    return (evidence.classes[..., NO_TONGUE] < np.log(REFUSAL)) & (support.max(-1) > 1)
+
+
 def conclude(
     model: NetworkModel, evidence: Evidence, support: Float[Array, " curve"], points: int
 ) -> Estimate:
@@ -107,5 +113,4 @@ def conclude(
         jnp.concatenate([tongue, evidence.points[TONGUE:]]),
         jnp.sqrt(jnp.mean(sd**2, 1)),
     )
-    found = (present > 1 - REFUSAL) & (support.max() > 1)
-    return unless_empty(estimate, found)
+    return unless_empty(estimate, shows_tongue(evidence, support))

@@ -2,6 +2,7 @@
 
 import dataclasses
 import functools
+import operator
 from collections import deque
 from typing import Any
 
@@ -15,7 +16,8 @@ from tongue_jax.io.recording import Recording
 from tongue_jax.tracking.estimate import Estimate
 from tongue_jax.tracking.network.evidence import Evidence
 from tongue_jax.tracking.network.framing import find_window
-from tongue_jax.tracking.network.model import NetworkModel
+from tongue_jax.tracking.network.layers import Network
+from tongue_jax.tracking.network.model import NetworkModel, shows_tongue
 from tongue_jax.tracking.network.reading import conclude_frames, read_frames
 from tongue_jax.tracking.network.refiner import new_refiner
 from tongue_jax.tracking.network.smoothing import NEIGHBOURS
@@ -33,7 +35,8 @@ def _prepared(model: NetworkModel) -> NetworkModel:
     for given, prepared in _latest.copy():
         if given is model:
             return prepared
-    prepared = jax.device_put(dataclasses.replace(model, network=quickened(model.network)))
+    original = model.original and quickened(model.original)
+    prepared = jax.device_put(dataclasses.replace(model, network=quickened(model.network), original=original))
     _latest.append((model, prepared))
     return prepared
 
@@ -50,13 +53,21 @@ class NetworkTracker(Tracker):
     def measure(
         self, pictures: Float[np.ndarray, "frames height width"], frames: Int[np.ndarray, " frames"]
     ) -> Any:
-        read = functools.partial(read_frames, self.model.network, self.model.refiner)
-        return in_batches(lambda batch: read(batch, self.inside), pictures, size=self.batch)
+        measured = self._read(self.model.network, pictures)
+        # Adapting sees only tongues, so it is no better a judge of their absence, and may err by chance.
+        if self.model.original and (refused := ~shows_tongue(*measured)).any():
+            again = self._read(self.model.original, pictures[refused])
+            jax.tree.map(lambda values, others: operator.setitem(values, refused, others), measured, again)
+        return measured
 
     def conclude(self, measured: Any, times: Float[np.ndarray, " frames"]) -> Estimate:
         # Single precision cannot tell frames apart late in a long recording.
         since = (times - times[self.context]).astype(np.float32)
         return conclude_frames(self.model, *measured, since, self.points)
+
+    def _read(self, network: Network, pictures: Float[np.ndarray, "frames height width"]) -> Any:
+        read = functools.partial(read_frames, network, self.model.refiner)
+        return in_batches(lambda batch: read(batch, self.inside), pictures, size=self.batch)
 
     def _find_window(self, recording: Recording, scene: Scene, sides: tuple[int, ...]) -> Window:
         sample = scene.sample[:: -(-len(scene.sample) // BATCH)]
