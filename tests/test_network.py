@@ -193,11 +193,31 @@ def test_smoothing_removes_jitter_at_a_high_frame_rate_and_nothing_at_a_low_one(
     points = MEAN + np.random.default_rng(0).normal(0, 0.25, (100, 14, 2))
     evidence = Evidence(points, np.ones((100, 14, 2)), np.tile(PRESENT, (100, 1)))
     fast, slow, untimed = (
-        jax.jit(smooth)(evidence, np.arange(100) / rate).points for rate in (120, 10, np.nan)
+        jax.jit(smooth)(evidence, np.arange(100) / rate).points for rate in (120, 5, np.nan)
     )
     assert np.std(fast - MEAN) < 0.17
     for unchanged in (slow, untimed):
         np.testing.assert_allclose(unchanged, points[NEIGHBOURS:-NEIGHBOURS], atol=1e-3)
+
+
+def test_smoothing_steadies_landmarks_that_slide_and_keeps_as_large_a_step_across():
+    across, along = np.moveaxis(landmark_axes(MEAN), 1, 0)
+    sd, blip = np.broadcast_to([0.3, 2.5], (9, 14, 2)), np.eye(9)[4, :, None, None] * 1.5
+
+    def kept(direction):
+        evidence = Evidence(MEAN + blip * direction, sd, np.tile(PRESENT, (9, 1)))
+        return np.sum((smooth(evidence, np.arange(9) / 120).points[0] - MEAN) * direction, 1) / 1.5
+
+    assert kept(across).min() > 0.99
+    assert kept(along).max() < 0.5
+
+
+@full_precision
+def test_smoothing_a_long_stretch_gives_the_same_compiled_and_step_by_step():
+    random = np.random.default_rng(0)
+    points, sd = MEAN + random.normal(0, 0.5, (520, 14, 2)), random.uniform(0.3, 2, (520, 14, 2))
+    given = Evidence(points, sd, np.tile(PRESENT, (520, 1))), np.arange(520) / 120
+    np.testing.assert_allclose(jax.jit(smooth)(*given).points, smooth(*given).points, atol=1e-3)
 
 
 def test_a_tap_keeps_its_height():
