@@ -14,14 +14,20 @@ METHODS = {
     "aam": "Appearance model, our default",
     "aam-others": "Appearance model, with others",
     "bundled": "Bundled tracker, no labels",
-    "adapted": "Bundled tracker, adapted on ten",
+    "adapted-5": "Bundled tracker, adapted on 5",
+    "adapted": "Bundled tracker, adapted on 10",
+    "adapted-20": "Bundled tracker, adapted on 20",
 }
+# Adapting learns from every so many of the 20 rows.
+STRIDES = {"adapted-5": 4, "adapted": 2, "adapted-20": 1}
 
 
 def measure(
     data: lab.Data,
     *,
-    method: Literal["aam-paper", "aam", "aam-others", "bundled", "adapted"] = "aam",
+    method: Literal[
+        "aam-paper", "aam", "aam-others", "bundled", "adapted-5", "adapted", "adapted-20"
+    ] = "aam",
     adapt_steps: int | None = None,
     model: str | None = None,
     training_steps: int = 3000,
@@ -38,9 +44,9 @@ def measure(
             tracker = lab.methods.train_on(case, data, others=method == "aam-others", **changes)
         else:
             tracker = lab.methods.network_for(data, model, training_steps)
-        if method == "adapted":
+        if method in STRIDES:
             tracker = tj.adapt(
-                case.lessons.select(np.flatnonzero(case.rows % 2 == 0)),
+                case.lessons.select(np.flatnonzero(case.rows % STRIDES[method] == 0)),
                 tracker,
                 seed=seed,
                 **({"steps": adapt_steps} if adapt_steps else {}),
@@ -74,7 +80,7 @@ def draw(table: pl.DataFrame) -> Figure:
         .with_columns(pl.col("recording").str.replace("UTI_test_set_", "Recording "))
     )
     lab.figures.bars(changes, adapted, "recording", "change_percent", 0)
-    changes.set_xlabel("Change in MSD on adapting (%)")
+    changes.set_xlabel("Change in MSD on adapting on 10 (%)")
     return figure
 
 

@@ -50,7 +50,7 @@ def measure(
 EXPERIMENT = lab.Experiment(
     measure,
     "height_kept_percent",
-    grid=[{"frame_rate": [60.0, 80.0, 120.0], "smoothing": [True, False]}],
+    grid=[{"height": [6.0, 2.0], "frame_rate": [60.0, 80.0, 120.0], "smoothing": [True, False]}],
     quick=None,
 )
 if __name__ == "__main__":

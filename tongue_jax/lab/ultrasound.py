@@ -54,6 +54,7 @@ class Case:
     scored: the frames of `recording` that `truths` belong to.
     made: the whole truth of a simulated recording.
     prior: whole tongues of the speaker in mm, where the lessons trace only what is visible.
+    others: the labels of the hyoid, mandible and short tendon beside the `truths`, if known.
     """
 
     name: str
@@ -65,6 +66,7 @@ class Case:
     mm_per_pixel: float = np.nan
     made: Simulation | None = None
     prior: Float[np.ndarray, "shapes dense 2"] | None = None
+    others: Float[np.ndarray, "scored 3 2"] | None = None
 
     def scores(self, contours: Float[np.ndarray, "scored tracked 2"]) -> list[dict[str, Any]]:
         """A row for each scored frame. A frame without a contour costs 20 px."""
@@ -169,7 +171,9 @@ def tuning_cases(data: Data, source: str) -> Iterator[Case]:
         if data.fold is not None and case.made is None:
             frames = np.concatenate([case.scored, case.lessons.frames[1:]])
             truths = np.concatenate([case.truths, case.lessons.contours[1:]])
-            case = dataclasses.replace(case, scored=np.sort(frames), truths=truths[np.argsort(frames)])
+            case = dataclasses.replace(
+                case, scored=np.sort(frames), truths=truths[np.argsort(frames)], others=None
+            )
         yield case
 
 
@@ -207,8 +211,8 @@ def _case(
     scored: np.ndarray,
     frames: np.ndarray,
 ) -> Case:
-    lessons = labels.select(np.flatnonzero(taught))
-    return Case(name, recording, lessons, rows[taught], frames[scored], labels.contours[scored])
+    lessons, truth = labels.select(np.flatnonzero(taught)), labels.select(np.flatnonzero(scored))
+    return Case(name, recording, lessons, rows[taught], frames[scored], truth.contours, others=truth.others)
 
 
 @functools.lru_cache(16)
