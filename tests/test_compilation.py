@@ -2,6 +2,9 @@
 
 import contextlib
 import functools
+import os
+import subprocess
+import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import jax
@@ -124,3 +127,17 @@ def test_the_shapes_in_annotations_are_enforced():
         register(np.zeros((4, 2)), np.zeros((5, 2)))
     with pytest.raises(TypeCheckError):
         ShapePrior(np.zeros(4), np.zeros((5, 2)))
+
+
+@pytest.mark.parametrize("imports", ["tongue_jax", "jax, tongue_jax"])
+def test_loading_compiled_code_prints_no_false_alarm_and_python_warnings_still_show(imports, tmp_path):
+    program = (
+        f"import {imports}; tongue_jax.enable_compilation_cache(); import jax, logging;"
+        "print(jax.jit(lambda x: x + 1)(1)); logging.getLogger('jax').warning('heard')"
+    )
+    settings = {name: value for name, value in os.environ.items() if name != "TF_CPP_MIN_LOG_LEVEL"}
+    settings |= {"JAX_COMPILATION_CACHE_DIR": str(tmp_path), "JAX_PLATFORMS": "cpu"}
+    for _ in range(2):
+        run = subprocess.run([sys.executable, "-c", program], env=settings, capture_output=True, text=True)
+        assert (run.stdout, run.stderr) == ("2\n", "heard\n")
+        assert any(tmp_path.iterdir())

@@ -1,5 +1,6 @@
 """Process-wide settings of JAX, which the commands make and a script may ask for."""
 
+import logging
 import os
 import sys
 
@@ -12,8 +13,10 @@ def enable_compilation_cache() -> None:
     """Store compiled code in the user's cache folder, unless JAX was given a folder already.
 
     The commands call this. Importing the package changes no JAX setting, so a script must ask for it.
+    XLA's own log is turned off, because JAX 0.10 falsely warns of another processor at each load.
     """
     if "jax" not in sys.modules:  # and a command may never need it
+        os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
         os.environ.setdefault("JAX_COMPILATION_CACHE_DIR", platformdirs.user_cache_dir("tongue-jax"))
         os.environ["JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS"] = "0"
         return
@@ -22,6 +25,9 @@ def enable_compilation_cache() -> None:
     if jax.config.values["jax_compilation_cache_dir"] is None:
         jax.config.update("jax_compilation_cache_dir", platformdirs.user_cache_dir("tongue-jax"))
     jax.config.update("jax_persistent_cache_min_compile_time_secs", 0)
+    if logging.getLogger("jax").level == logging.NOTSET:
+        for level in ("CRITICAL", "NOTSET"):  # the second restores only Python's log
+            jax.config.update("jax_logging_level", level)
 
 
 def share_cores() -> None:
