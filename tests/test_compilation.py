@@ -15,7 +15,8 @@ from jaxtyping import TypeCheckError
 
 import tongue_jax as tj
 from tongue_jax.geometry.registration import register
-from tongue_jax.linear import SMALL, solve_positive
+from tongue_jax.linear import SMALL, full_precision, solve_positive
+from tongue_jax.shape.predictors import double_precision
 from tongue_jax.shape.prior import ShapePrior
 from tongue_jax.workflows.trackers import appearance
 
@@ -120,6 +121,15 @@ def test_fitting_asks_a_gpu_for_products_in_full_precision(appearance_model, spe
     monkeypatch.setattr(appearance, "fit_frames", watched)
     tj.track(speech.frames[:16], appearance_model)
     assert products and all("HIGHEST" in line for line in products)
+
+
+def test_nested_precisions_hold_inside_and_are_restored_after():
+    def settings():
+        return jax.config.jax_enable_x64, jax.config.jax_default_matmul_precision
+
+    inner = double_precision(full_precision(settings))
+    assert double_precision(full_precision(inner))() == (True, "highest")
+    assert settings() == (False, None)
 
 
 def test_the_shapes_in_annotations_are_enforced():

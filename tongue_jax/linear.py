@@ -1,5 +1,8 @@
 """The linear solve under every posterior, spline and Gauss-Newton step."""
 
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
 import jax
 import jax.numpy as jnp
 from jax.scipy.linalg import cho_solve
@@ -8,8 +11,17 @@ from jaxtyping import Float
 from tongue_jax.arrays import Array
 
 SMALL = 32
-# A decorator. A GPU rounds the factors of a product to ten bits, which moves fitted contours by pixels.
-full_precision = jax.default_matmul_precision("highest")
+
+
+@contextmanager
+def jax_setting(setting: Callable, value: object) -> Iterator[None]:
+    """A decorator that can be nested. In JAX 0.10.0 and 0.10.1, the setting's own would leave it changed."""
+    with setting(value):
+        yield
+
+
+# A GPU rounds the factors of a product to ten bits, which moves fitted contours by pixels.
+full_precision = jax_setting(jax.default_matmul_precision, "highest")
 
 
 def solve_positive(

@@ -184,7 +184,7 @@ def penalised_predictions(
     evidence, starts = local_problems(reference, landmarks, batch, start, np.array([weight], float))
     found = fit_maps(reference.predictor, evidence, starts, objective=_penalised(penalty), max_steps=steps)
     maps, pivots = np.asarray(found.parameters).reshape(-1, 2, 3), evidence.pivots[0]
-    inputs = apply_maps(maps[:count], pivots[:count], speaker.test[:, LANDMARKS])
+    inputs = np.asarray(apply_maps(maps[:count], pivots[:count], speaker.test[:, LANDMARKS]))
     return np.asarray(apply_maps(maps[count:], pivots[count:], predict(reference.predictor, inputs)))
 
 

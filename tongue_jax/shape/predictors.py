@@ -12,10 +12,11 @@ from jaxtyping import Float, Int
 from tongue_jax.arrays import Array, in_batches
 from tongue_jax.geometry.contours import arc_lengths
 from tongue_jax.geometry.registration import transform
+from tongue_jax.linear import jax_setting
 
 BATCH = 512
 # A decorator, which leaves JAX's global setting alone. Wide RBFs have huge weights that nearly cancel.
-double_precision = jax.enable_x64(True)
+double_precision = jax_setting(jax.enable_x64, True)
 
 
 def basis(
