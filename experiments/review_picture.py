@@ -7,7 +7,7 @@ from pathlib import Path
 from review_browser import LAPTOP, chromium, contour_on_screen, review_server, wait_for_frame
 
 import tongue_jax as tj
-from tongue_jax.io.video import video_writer
+from tongue_jax.io.video_writer import video_writer
 
 FRAMES, RATE = 180, 60
 WORDS = ["", "a", "simulated", "utterance", ""]

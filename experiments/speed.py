@@ -54,7 +54,8 @@ def an_hour(ten_minutes: Path, frames: int, folder: Path) -> dict:
                         )
                         packet.stream = stream
                         hour.mux(packet)
-    run = command("track", folder / "hour.mp4", "--out", folder / "hour")
+    warm = {"JAX_COMPILATION_CACHE_DIR": str(folder / "cache" / "bundled")}
+    run = command("track", folder / "hour.mp4", "--out", folder / "hour", **warm)
     return {
         "task": f"bundled, {6 * frames:,} frames",
         "frames_a_second": 6 * frames / run["time_seconds"],

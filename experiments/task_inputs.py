@@ -14,7 +14,7 @@ from tongue_jax.geometry.sampling import sample_image
 from tongue_jax.geometry.splines import resample
 from tongue_jax.io.contour_set import ContourSet
 from tongue_jax.io.table import contour_table, landmark_table, write_tables
-from tongue_jax.io.video import video_writer
+from tongue_jax.io.video_writer import video_writer
 from tongue_jax.simulation.ultrasound import Simulation
 from tongue_jax.workflows.demo import write_simulation
 

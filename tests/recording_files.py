@@ -25,6 +25,12 @@ def write_ult(path, made, scale="2.5", name="{}US.txt"):
     return path
 
 
+def drifting(count):
+    """Small frames that all differ."""
+    strip = np.random.default_rng(0).integers(0, 255, (32, 48 + count), np.uint8)
+    return np.stack([strip[:, start : start + 48] for start in range(count)])
+
+
 def write_video(path, frames, stamps=None, codec="libx264", pixels="yuv420p", aspect=None, **options):
     """`stamps` are in ms. Without them there are 50 frames a second."""
     tick = Fraction(1, 50 if stamps is None else 1000)

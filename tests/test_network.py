@@ -30,7 +30,7 @@ from tongue_jax.tracking.network.model import conclude, fuse
 from tongue_jax.tracking.network.reading import read_frames
 from tongue_jax.tracking.network.smoothing import NEIGHBOURS, smooth
 from tongue_jax.tracking.network.winograd import WinogradLayer, quickened
-from tongue_jax.workflows import streaming, train_network
+from tongue_jax.workflows import measuring, streaming, train_network
 from tongue_jax.workflows.network_examples import labelled_examples
 
 MODEL = tj.load_model(TRACKER)
@@ -232,8 +232,8 @@ def test_a_tap_keeps_its_height():
 
 def test_where_the_stream_is_cut_makes_no_difference(plain, speech, monkeypatch):
     monkeypatch.setattr(streaming, "STRETCH", 20)
-    monkeypatch.setattr(streaming, "GROUP_PIXELS", 1)
-    monkeypatch.setattr(streaming, "SHORT_RECORDING", 0)
+    monkeypatch.setattr(measuring, "GROUP_PIXELS", 1)
+    monkeypatch.setattr(measuring, "SHORT_RECORDING", 0)
     cut = tj.track(speech.frames, frame_rate=60.0)
     assert cut.frames.tolist() == list(range(48))
     np.testing.assert_allclose(cut.contours, plain.contours, atol=0.01)

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from helpers import mean_msd, write_deeplabcut
 from PIL import Image
-from recording_files import write_ult, write_video
+from recording_files import drifting, write_ult, write_video
 
 import tongue_jax as tj
 from tongue_jax.io.audio import read_sound
@@ -48,12 +48,6 @@ def test_times_come_from_the_time_stamps(speech, tmp_path, name):
     np.testing.assert_allclose(
         [frame.time for frame in tj.open_recording(video).frames()], np.array(stamps) / 1000
     )
-
-
-def drifting(count):
-    """Small frames that all differ."""
-    strip = np.random.default_rng(0).integers(0, 255, (32, 48 + count), np.uint8)
-    return np.stack([strip[:, start : start + 48] for start in range(count)])
 
 
 @pytest.mark.parametrize(

@@ -15,7 +15,7 @@ from helpers import mean_msd, run
 
 import tongue_jax as tj
 from tongue_jax.io.corrections import read_corrections
-from tongue_jax.io.video import video_writer
+from tongue_jax.io.video_writer import video_writer
 from tongue_jax.workflows.corrections import with_corrections
 
 expect = pytest.importorskip("playwright.sync_api").expect

@@ -2,7 +2,7 @@ import threading
 
 import pytest
 
-from tongue_jax.threads import MAX_WORKERS, WAITING_ITEMS, map_in_threads
+from tongue_jax.threads import MAX_WORKERS, WAITING_ITEMS, map_in_lanes, map_in_threads
 
 
 def test_results_come_in_order_though_a_later_one_is_ready_first():
@@ -60,3 +60,19 @@ def test_a_fault_in_reading_comes_after_the_frames_before_it_and_leaves_no_threa
         results.extend(map_in_threads(str, items(), in_order, quick))
     assert results == list("12345")
     assert threading.active_count() <= before
+
+
+def test_lanes_keep_their_own_order_run_side_by_side_and_stay_near_the_caller():
+    seen, later_done = ([], []), threading.Event()
+
+    def note(lane, number):
+        assert number or later_done.wait(30)
+        later_done.set()
+        seen[lane].append(number)
+        return number
+
+    results = map_in_lanes(note, ((number // 3 % 2, number) for number in range(60)), 2, ahead=6)
+    assert [next(results) for _ in range(20)] == list(range(20))
+    results.close()
+    assert all(lane == sorted(lane) for lane in seen)
+    assert max(map(max, seen)) < 20 + 6

@@ -1,9 +1,10 @@
 """How many threads to run, and how they share a stream of work."""
 
+import itertools
 import os
 import threading
 from collections import deque
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Generator, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Any
 
@@ -18,16 +19,20 @@ def cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
+def worker_count() -> int:
+    """A thread for each core, and a spare one for when another waits for the disk or the interpreter."""
+    return min(cores() + 1, MAX_WORKERS)
+
+
 def workers() -> ThreadPoolExecutor:
-    """A thread for each core, and a spare one that works while another waits for the disk."""
-    return ThreadPoolExecutor(min(cores() + 1, MAX_WORKERS))
+    return ThreadPoolExecutor(worker_count())
 
 
 def map_in_threads(function: Callable, items: Iterator, in_order: bool, quick: bool) -> Iterator:
     """`map`, with the results in order. With `in_order`, the calls are made in order too.
 
-    Decoding cannot be shared, so one thread fetches all items. If the function is about as `quick` as that,
-    this thread keeps a core to itself, and calls the function only while the others are behind.
+    One thread fetches all items. If the function is about as `quick` as that, this thread keeps a core to
+    itself, and calls the function only while the others are behind.
     """
     helpers = 1 if in_order else max(min(cores() - quick, MAX_WORKERS - 1), 1)
     room = threading.Semaphore(helpers + WAITING_ITEMS)
@@ -51,3 +56,22 @@ def map_in_threads(function: Callable, items: Iterator, in_order: bool, quick: b
     finally:
         fetcher.shutdown(cancel_futures=True)
         pool.shutdown(cancel_futures=True)
+
+
+def map_in_lanes(function: Callable, items: Iterator[tuple[int, Any]], lanes: int, ahead: int) -> Generator:
+    """`function(lane, item)` for each pair, with the results in order, and at most `ahead` of them waiting.
+
+    Each lane has a thread, which takes that lane's items in order.
+    """
+    pools = [ThreadPoolExecutor(1) for _ in range(lanes)]
+    futures = (pools[lane].submit(function, lane, item) for lane, item in items)
+    pending = deque(itertools.islice(futures, ahead))
+    try:
+        while pending:
+            yield pending.popleft().result()
+            pending.extend(itertools.islice(futures, 1))
+    finally:
+        for future in pending:
+            future.cancel()
+        for pool in pools:
+            pool.shutdown()

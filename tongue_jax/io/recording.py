@@ -89,6 +89,14 @@ class Recording(abc.ABC):
             self._require_frame(number, number + 1 if frame else 0)
             yield frame  # type: ignore[misc]
 
+    def runs(self) -> list[range]:
+        """All frames, in runs that several threads can decode side by side, if that gains anything."""
+        return []
+
+    def frames_in(self, runs: list[range]) -> Iterator[Frame]:
+        """The frames of some of the `runs`. They end early wherever they might differ from `frames`."""
+        return self.frames_at([number for run in runs for number in run])
+
     def sample(self, count: int) -> Iterator[Frame]:
         """Up to `count` frames, spread over the recording."""
         return self.frames_at(np.unique(np.linspace(0, self.frame_count - 1, count).astype(int)).tolist())

@@ -1,12 +1,11 @@
-"""Video files, through PyAV."""
+"""Reading video files, through PyAV."""
 
 import functools
 import heapq
 import itertools
 from collections import deque
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
-from fractions import Fraction
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -119,6 +118,20 @@ class Video(Recording):
                 if frame is None or reached != number:  # the container seeks badly
                     yield from super().frames_at(numbers[done:])
                     return
+                yield Frame(self._luma(frame), float(times[number]))
+
+    def runs(self) -> list[range]:
+        """FFmpeg has threads for large frames. A barely compressed file is not worth reading twice."""
+        pixels = self._size[0] * self._size[1]
+        compressed = self.path.stat().st_size < self.frame_count * pixels / 2
+        index = self._index if compressed and pixels <= THREADED_PIXELS and not self._held else None
+        return index.runs() if index else []
+
+    def frames_in(self, runs: list[range]) -> Iterator[Frame]:
+        times = self.times()
+        # A fault may come of seeking alone. Reading in order then finds whether the file is damaged.
+        with self._open() as container, suppress(av.FFmpegError):
+            for number, frame in self._index.frames_in(container, runs) if self._index else ():
                 yield Frame(self._luma(frame), float(times[number]))
 
     @functools.cached_property
@@ -240,28 +253,3 @@ def _claimed_duration(container: av.container.InputContainer) -> float:
     if tag := stream.metadata.get("DURATION"):
         return sum(float(part) * 60**power for power, part in enumerate(reversed(tag.split(":"))))
     return 0.0 if container.streams.audio else (container.duration or 0) / av.time_base
-
-
-@contextmanager
-def video_writer(path: Path, frame_rate: float, *, rough: bool = False) -> Iterator[Callable]:
-    """Yields a function that appends a grey or RGB frame to an H.264 file that any player opens.
-
-    A `rough` one is for the eye alone, and is written three times as fast.
-    """
-    with av.open(f"file:{path}", "w", format="mp4") as container:
-        rate = Fraction(frame_rate).limit_denominator(1001)
-        options = {"preset": "superfast", "crf": "22"} if rough else {"preset": "veryfast", "crf": "18"}
-        stream = container.add_stream("libx264", rate, options)
-        numbers = itertools.count()
-
-        def write(pixels: UInt8[np.ndarray, "height width ..."]) -> None:
-            # H.264 in its common form needs even sides.
-            even = np.ascontiguousarray(pixels[: len(pixels) // 2 * 2, : pixels.shape[1] // 2 * 2])
-            frame = av.VideoFrame.from_ndarray(even, format="rgb24" if pixels.ndim == 3 else "gray")
-            frame.pts = next(numbers)
-            if frame.pts == 0:
-                stream.codec_context.height, stream.codec_context.width = even.shape[:2]
-            container.mux(stream.encode(frame))
-
-        yield write
-        container.mux(stream.encode())

@@ -14,6 +14,8 @@ REORDERING = 8
 TRIED_PACKETS = 24
 # MPEG-4 marks a repeated frame with a packet this small, which may decode to nothing.
 PLACEHOLDER_BYTES = 8
+# In frames. Each run costs a seek, and the results of later runs wait for it.
+RUN, LONGEST_RUN = 384, 4096
 
 
 @dataclass(frozen=True)
@@ -43,12 +45,38 @@ class VideoIndex:
         packets = itertools.dropwhile(
             lambda packet: self._place(packet.pts) != place, video_packets(container)
         )
-        decoded = (frame for packet in packets for frame in packet.decode())
-        frames = itertools.dropwhile(lambda frame: self._place(frame.pts) != place, decoded)  # type: ignore[attr-defined]
-        head = list(itertools.islice(frames, REORDERING + 1))
+        frames: Iterator = (frame for packet in packets for frame in packet.decode())
+        first = next(
+            (f for f in itertools.islice(frames, REORDERING + 1) if self._place(f.pts) == place), None
+        )
+        # A container may mark any frame as a key. Only the decoder knows.
+        if first is None or not first.key_frame:
+            return iter(())
+        head = list(itertools.islice(frames, REORDERING))
         # The packets between the key frame's and the next to be shown hold frames that are shown before it.
-        following = min((self._place(frame.pts) for frame in head[1:]), default=len(self.stamps))  # type: ignore[attr-defined]
-        return enumerate(itertools.chain(head, frames), following - 1)  # type: ignore[arg-type]
+        following = min((self._place(frame.pts) for frame in head), default=len(self.stamps))
+        return enumerate(itertools.chain([first], head, frames), following - 1)
+
+    def runs(self) -> list[range]:
+        """Each but the first starts at a key frame. There are none if those are too far apart."""
+        shown = np.flatnonzero(np.isin(self.places, self.keys))
+        starts = shown[np.unique(shown // RUN, return_index=True)[1]]
+        bounds = [0, *starts[starts >= RUN].tolist(), len(self.stamps)]
+        runs = list(itertools.starmap(range, itertools.pairwise(bounds)))
+        return runs if len(runs) > 1 and max(map(len, runs)) <= LONGEST_RUN else []
+
+    def frames_in(
+        self, container: av.container.InputContainer, runs: list[range]
+    ) -> Iterator[tuple[int, av.VideoFrame]]:
+        """Ends at a frame whose stamp is not that of its number, as after one that decoded to nothing."""
+        for run in runs:
+            key = int(np.searchsorted(self.keys, self.places[run.start]))
+            frames = self.frames_from(container, key) if run.start else enumerate(video_frames(container))
+            for number in run:
+                reached, frame = next(frames, (None, None))
+                if frame is None or reached != number or frame.pts != self.stamps[number]:
+                    return
+                yield number, frame
 
     def _place(self, stamp: int | None) -> int:
         if stamp is None:

@@ -98,7 +98,7 @@ def overlay_video(
     path: Path, recording: Recording, chosen: Int[np.ndarray, " frames"] | None, frame_rate: float | None
 ) -> Iterator[Callable]:
     """Yields a function that draws each stretch of contours on its frames, which it reads a second time."""
-    from tongue_jax.io.video import video_writer
+    from tongue_jax.io.video_writer import video_writer
 
     window = Window.whole(recording.height, recording.width, max(recording.width / MAX_OVERLAY_WIDTH, 1.0))
     cut = recording.cutter(window)

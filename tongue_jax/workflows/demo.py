@@ -9,7 +9,7 @@ import numpy as np
 from tongue_jax.errors import require
 from tongue_jax.io.files import whole_file
 from tongue_jax.io.table import long_table, write_rows
-from tongue_jax.io.video import video_writer
+from tongue_jax.io.video_writer import video_writer
 from tongue_jax.simulation.ultrasound import Simulation, simulate
 from tongue_jax.workflows.evaluate import Evaluation, evaluate
 from tongue_jax.workflows.outputs import Report, track_to_folder

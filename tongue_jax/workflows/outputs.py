@@ -10,7 +10,7 @@ import numpy as np
 
 from tongue_jax.errors import require
 from tongue_jax.io.files import refuse_existing
-from tongue_jax.io.recording import Frame, Recording
+from tongue_jax.io.recording import Recording
 from tongue_jax.io.recordings import open_recording
 from tongue_jax.io.side_files import recording_name
 from tongue_jax.io.table import write_rows
@@ -117,14 +117,6 @@ def _write(
 ) -> dict[str, Any]:
     options, picture = method.options, CheckPicture(recording, annotation.chosen)
     sources: list[tuple[Setup, bool]] = []
-
-    def watch(frames: Iterator[tuple[int, Frame]]) -> Iterator[tuple[int, Frame]]:
-        for count, (number, frame) in enumerate(frames):
-            picture.keep_if_shown(number, frame)
-            if progress and count % 64 == 0:
-                progress(number, recording.frame_count)
-            yield number, frame
-
     with ExitStack() as stack:
         tables = {
             kind: stack.enter_context(drafts[kind].open("wb")) for kind in {"table", "landmarks"} & {*drafts}
@@ -132,7 +124,8 @@ def _write(
         if "overlay" in drafts:
             overlay = overlay_video(drafts["overlay"], recording, annotation.chosen, options.frame_rate)
             add_overlay = stack.enter_context(overlay)
-        for number, (scene, part) in enumerate(stream(recording, method.model, options, annotation, watch)):
+        parts = stream(recording, method.model, options, annotation, picture.keep_if_shown, progress)
+        for number, (scene, part) in enumerate(parts):
             if not sources or sources[-1][0] is not part.setup:
                 sources.append((part.setup, scene.fan is not None))
             for kind, file in tables.items():

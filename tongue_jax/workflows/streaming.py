@@ -2,18 +2,17 @@
 
 import dataclasses
 from collections.abc import Callable, Iterator
-from typing import Any, NamedTuple
+from contextlib import closing
 
 import jax
 import numpy as np
-from jaxtyping import Float, Int, Shaped
+from jaxtyping import Int
 
-from tongue_jax.arrays import BATCH, batched
 from tongue_jax.geometry.registration import transform
-from tongue_jax.io.recording import Frame, Recording
-from tongue_jax.threads import map_in_threads
+from tongue_jax.io.recording import Recording
 from tongue_jax.workflows.annotation import Annotation
 from tongue_jax.workflows.clock import frame_clock
+from tongue_jax.workflows.measuring import Measured, measured_groups
 from tongue_jax.workflows.options import TrackOptions
 from tongue_jax.workflows.result import Tracking
 from tongue_jax.workflows.scene import Scene
@@ -21,29 +20,26 @@ from tongue_jax.workflows.trackers import Model, Tracker, set_up
 
 # Frames are written in stretches, and concluded in parts that waste little padding on a short recording.
 STRETCH, CONCLUDED = 1024, 256
-# Frames are handed to a worker in groups of about this many pixels.
-GROUP_PIXELS = 5_000_000
-# In frames. Workers would save it little time, and would crowd the other recordings of a corpus.
-SHORT_RECORDING = 512
-
-
-class Measured(NamedTuple):
-    frames: Int[np.ndarray, " frames"]
-    times: Float[np.ndarray, " frames"]
-    images: Shaped[np.ndarray, " frames"]
-    values: Any
-
-    def rows(self, chosen: np.ndarray | slice) -> "Measured":
-        return jax.tree.map(lambda array: array[chosen], self)
 
 
 def stream(
-    recording: Recording, model: Model, options: TrackOptions, annotation: Annotation, watch: Callable = iter
+    recording: Recording,
+    model: Model,
+    options: TrackOptions,
+    annotation: Annotation,
+    watch: Callable | None = None,
+    progress: Callable | None = None,
 ) -> Iterator[tuple[Scene, Tracking]]:
     """Track the frames that the annotation chooses. Stills from several sources get a set-up for each.
 
-    The numbered frames pass through `watch` as they are read.
+    Workers decode and measure, and show each frame to `watch(number, frame)`. The caller's thread concludes.
     """
+
+    def reported(group: Measured) -> Measured:
+        if progress:
+            progress(int(group.frames[0]), recording.frame_count)
+        return group
+
     clock, chosen, first = frame_clock(recording, options), annotation.chosen, 0
     series = recording.series() if options.stills else [recording]
     for part in series:
@@ -51,48 +47,25 @@ def stream(
         own = None if chosen is None else chosen[(chosen >= first) & (chosen < end)] - first
         if own is None or len(own):
             tracker = set_up(model, part, options)
-            frames = watch(_numbered(part, tracker, own, first, end - first))
-            for stretch in _stream(part, frames, tracker, clock, linked=not options.stills):
-                kept = stretch if chosen is None else stretch.rows(np.isin(stretch.frames, chosen))
-                if len(kept):
-                    yield tracker.scene, dataclasses.replace(kept, labels=annotation.of(kept.frames))
+            needed = None if own is None else _needed(tracker, own, end - first)
+            with closing(measured_groups(part, tracker, needed, first, clock, watch)) as groups:
+                for stretch in _tracked(part, map(reported, groups), tracker, linked=not options.stills):
+                    kept = stretch if chosen is None else stretch.rows(np.isin(stretch.frames, chosen))
+                    if len(kept):
+                        yield tracker.scene, dataclasses.replace(kept, labels=annotation.of(kept.frames))
         first = end
 
 
-def _numbered(
-    recording: Recording, tracker: Tracker, chosen: Int[np.ndarray, " frames"] | None, first: int, count: int
-) -> Iterator[tuple[int, Frame]]:
+def _needed(tracker: Tracker, chosen: Int[np.ndarray, " frames"], count: int) -> Int[np.ndarray, " needed"]:
     """The chosen frames and all that their contours depend on, so that those are as in a run over all."""
-    if chosen is None:
-        return enumerate(recording.frames(), first)
     reach = np.arange(-tracker.context, tracker.context + 1)
     needed = np.unique((chosen[:, None] + reach).clip(0, count - 1))
-    needed = np.arange(needed[-1] + 1) if tracker.in_order else needed
-    return zip((needed + first).tolist(), recording.frames_at(needed.tolist()), strict=True)
+    return np.arange(needed[-1] + 1) if tracker.in_order else needed
 
 
-def _stream(
-    recording: Recording,
-    frames: Iterator[tuple[int, Frame]],
-    tracker: Tracker,
-    clock: Callable,
-    *,
-    linked: bool,
+def _tracked(
+    recording: Recording, groups: Iterator[Measured], tracker: Tracker, *, linked: bool
 ) -> Iterator[Tracking]:
-    """Workers decode and measure, and the caller's thread concludes and writes."""
-    cut = recording.cutter(tracker.window)
-
-    def measure(group: list[tuple[int, Frame]]) -> Measured:
-        numbers = np.array([number for number, _ in group])
-        pixels, times, images = zip(*(frame for _, frame in group), strict=True)
-        values = tracker.measure(cut(list(pixels)), numbers)
-        return Measured(numbers, clock(numbers, np.array(times)), np.array(images), values)
-
-    size = BATCH * int(np.clip(GROUP_PIXELS // (BATCH * recording.height * recording.width), 1, 4))
-    batches, short = batched(frames, size), 0 < recording.frame_count <= SHORT_RECORDING
-    groups = (
-        map(measure, batches) if short else map_in_threads(measure, batches, tracker.in_order, tracker.quick)
-    )
     for stretch, first, count in _stretches(groups, tracker.context):
         starts = range(first, first + count, CONCLUDED)
         sizes = (min(CONCLUDED, first + count - start) for start in starts)

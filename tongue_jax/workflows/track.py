@@ -9,9 +9,10 @@ from tongue_jax.errors import require
 from tongue_jax.io.recording import ArrayRecording, Recording, grey_bytes
 from tongue_jax.io.recordings import open_recording
 from tongue_jax.workflows.annotation import annotate
+from tongue_jax.workflows.measuring import Measured
 from tongue_jax.workflows.options import TrackOptions
 from tongue_jax.workflows.result import Tracking
-from tongue_jax.workflows.streaming import Measured, concluded, stream
+from tongue_jax.workflows.streaming import concluded, stream
 from tongue_jax.workflows.trackers import Model, set_up, tracking_model
 
 

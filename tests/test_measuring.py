@@ -1,0 +1,117 @@
+"""A video that is decoded in runs, side by side, gives the frames and times that playing it gives."""
+
+import threading
+
+import av
+import numpy as np
+import pytest
+from recording_files import drifting, write_video
+
+import tongue_jax as tj
+from tongue_jax.geometry.window import Window
+from tongue_jax.io import video_index
+from tongue_jax.io.video import Video
+from tongue_jax.workflows import measuring
+from tongue_jax.workflows.trackers import Tracker
+
+COUNT, VP8_SHOWN = 150, 0x10
+H264 = "keyint=12:scenecut=0:b-adapt=0"
+
+
+class Copier(Tracker):
+    window = Window.whole(32, 48)
+
+    def measure(self, pictures, frames):
+        return pictures
+
+
+@pytest.fixture(autouse=True)
+def short_runs(monkeypatch):
+    monkeypatch.setattr(video_index, "RUN", 20)
+    monkeypatch.setattr(measuring, "SHORT_RECORDING", 0)
+    monkeypatch.setattr(measuring, "cores", lambda: 2)
+
+
+def groups(video, watch=None):
+    return measuring.measured_groups(video, Copier(), None, 0, lambda _, times: times, watch)
+
+
+def assert_as_played(path, *, side_by_side):
+    video, seen = Video(path), {}
+    played = list(video.frames())
+    if side_by_side:
+        video.frames = None
+    found = list(groups(video, lambda number, frame: seen.update({number: frame.pixels})))
+    numbers, times, _, pictures = map(np.concatenate, zip(*found, strict=True))
+    pixels = [frame.pixels for frame in played]
+    np.testing.assert_array_equal(numbers, range(len(played)))
+    np.testing.assert_allclose(times, [frame.time for frame in played], atol=1e-9)
+    np.testing.assert_array_equal(pictures, video.cutter(Copier.window)(pixels))
+    np.testing.assert_array_equal([seen[number] for number in numbers], pixels)
+
+
+def rewritten(path, change):
+    """`change(place, packet)` may alter each packet, or return one in its stead."""
+    with av.open(path) as source, av.open(changed := path.with_stem("changed"), "w") as container:
+        stream = container.add_stream_from_template(source.streams.video[0])
+        for place, packet in enumerate(packet for packet in source.demux(video=0) if packet.size):
+            packet = change(place, packet) or packet
+            packet.stream = stream
+            container.mux(packet)
+    return changed
+
+
+def filled(packet, content):
+    other = av.Packet(content)
+    other.pts, other.dts, other.time_base = packet.pts, packet.dts, packet.time_base
+    return other
+
+
+@pytest.mark.parametrize(
+    ("name", "codec", "options", "side_by_side"),
+    [
+        ("uneven.mp4", "libx264", {"x264-params": H264}, True),
+        ("open.mp4", "libx264", {"x264-params": f"{H264}:open-gop=1"}, True),
+        ("plain.avi", "libx264", {"x264-params": f"{H264}:bframes=0"}, True),
+        ("plain.avi", "mpeg4", {"g": "12", "qmin": "20"}, True),
+        ("uneven.mkv", "libx264", {"x264-params": f"{H264}:open-gop=1"}, True),
+        ("web.webm", "libvpx-vp9", {"g": "12", "crf": "50"}, True),
+        ("reordered.avi", "libx264", {"x264-params": f"{H264}:open-gop=1"}, False),
+        ("gradual.mp4", "libx264", {"x264-params": f"{H264}:intra-refresh=1"}, False),
+        ("stream.ts", "libx264", {"x264-params": H264}, False),
+        ("stream.mpg", "mpeg2video", {"g": "12", "bf": "2"}, False),
+        ("one-key.mp4", "libx264", {"x264-params": "scenecut=0"}, False),
+    ],
+)
+def test_every_kind_of_video_is_measured_as_played(tmp_path, name, codec, options, side_by_side):
+    stamps = np.random.default_rng(1).integers(5, 60, COUNT).cumsum().tolist() if "uneven" in name else None
+    path = write_video(tmp_path / name, drifting(COUNT), stamps, codec, **options)
+    assert_as_played(path, side_by_side=side_by_side)
+
+
+@pytest.mark.parametrize("codec", ["libx264", "msmpeg4", "libvpx"])
+def test_frames_that_are_falsely_marked_as_keys_are_not_trusted(tmp_path, codec):
+    path = write_video(tmp_path / "take.mkv", drifting(COUNT), None, codec, g="50", bf="0", qmin="20")
+    changed = rewritten(path, lambda _, packet: setattr(packet, "is_keyframe", True))
+    assert_as_played(changed, side_by_side=False)
+
+
+def test_a_packet_that_decodes_to_nothing_shifts_no_time(tmp_path):
+    def hide(place, packet):
+        flags, *rest = bytes(packet)
+        return filled(packet, bytes([flags & ~VP8_SHOWN, *rest])) if place == 83 else None
+
+    path = write_video(tmp_path / "take.webm", drifting(COUNT), None, "libvpx", g="12", b="100k")
+    changed = rewritten(path, hide)
+    assert Video(changed).runs() and len(list(Video(changed).frames())) == COUNT - 1
+    assert_as_played(changed, side_by_side=False)
+
+
+def test_damage_midway_is_refused_and_leaves_no_thread(tmp_path):
+    path = write_video(tmp_path / "take.mp4", drifting(COUNT), **{"x264-params": H264})
+    changed = rewritten(path, lambda place, packet: filled(packet, b"\xff" * 40) if place == 83 else None)
+    before = threading.active_count()
+    assert Video(changed).runs()
+    with pytest.raises(tj.InputError, match="damaged"):
+        list(groups(Video(changed)))
+    assert threading.active_count() <= before
