@@ -1,11 +1,13 @@
 """A video that is decoded in runs, side by side, gives the frames and times that playing it gives."""
 
+import re
 import threading
 
 import av
 import numpy as np
 import pytest
 from recording_files import drifting, write_video
+from scipy.ndimage import gaussian_filter
 
 import tongue_jax as tj
 from tongue_jax.geometry.window import Window
@@ -105,6 +107,23 @@ def test_a_packet_that_decodes_to_nothing_shifts_no_time(tmp_path):
     changed = rewritten(path, hide)
     assert Video(changed).runs() and len(list(Video(changed).frames())) == COUNT - 1
     assert_as_played(changed, side_by_side=False)
+
+
+def test_what_the_first_packet_says_of_the_encoder_holds_after_a_seek(tmp_path):
+    # FFmpeg makes up for faults of old versions of x264, in blocks that only smooth pictures get.
+    soft = gaussian_filter(drifting(COUNT), (0, 4, 1))
+    options = {"x264-params": f"{H264}:cabac=0:qp=0"}
+    path = write_video(tmp_path / "take.mp4", soft, pixels="yuv444p", **options)
+    path.write_bytes(re.sub(rb"x264 - core \d{3}", b"x264 - core 138", path.read_bytes()))
+    assert_as_played(path, side_by_side=True)
+
+
+def test_a_damaged_key_frame_is_patched_as_in_playing(tmp_path):
+    def scratch(place, packet):
+        return filled(packet, b"".join([(200).to_bytes(4), bytes(packet)[4:204]])) if place == 60 else None
+
+    path = write_video(tmp_path / "take.mp4", drifting(COUNT), **{"x264-params": H264})
+    assert_as_played(rewritten(path, scratch), side_by_side=False)
 
 
 def test_damage_midway_is_refused_and_leaves_no_thread(tmp_path):

@@ -41,6 +41,9 @@ class VideoIndex:
     ) -> Iterator[tuple[int, av.VideoFrame]]:
         """The frames from a key frame on, with their numbers. None if the container cannot find it."""
         stream, place = container.streams.video[0], int(self.keys[key])
+        if not stream.codec_context.is_open:
+            # The first packet names the encoder, whose known faults the decoder makes up for from then on.
+            next(video_frames(container), None)
         container.seek(int(self.targets[key]), stream=stream)
         packets = itertools.dropwhile(
             lambda packet: self._place(packet.pts) != place, video_packets(container)
@@ -49,8 +52,8 @@ class VideoIndex:
         first = next(
             (f for f in itertools.islice(frames, REORDERING + 1) if self._place(f.pts) == place), None
         )
-        # A container may mark any frame as a key. Only the decoder knows.
-        if first is None or not first.key_frame:
+        # A container may mark any frame as a key, and a damaged one is patched from the frame before.
+        if first is None or not first.key_frame or first.is_corrupt:
             return iter(())
         head = list(itertools.islice(frames, REORDERING))
         # The packets between the key frame's and the next to be shown hold frames that are shown before it.
