@@ -1,5 +1,6 @@
 """Real processes that are killed, a real full disk, and a real cap on memory. For POSIX systems."""
 
+import functools
 import multiprocessing
 import os
 import shlex
@@ -15,7 +16,7 @@ import numpy as np
 import pytest
 from helpers import run
 from PIL import Image
-from recording_files import PARAMETERS, write_dicom, write_video
+from recording_files import PARAMETERS, write_dicom, write_ult, write_video
 
 from tongue_jax.cli import main
 from tongue_jax.workflows.corpus import track_corpus
@@ -53,6 +54,18 @@ def wait_for_new_drafts(out, running):
     before = drafts(out)
     while running() and not drafts(out) - before:
         time.sleep(0.005)
+
+
+def test_one_interrupt_stops_a_long_recording_and_leaves_nothing(speech, tmp_path):
+    take, out = write_ult(tmp_path / "take.ult", speech), tmp_path / "out"
+    os.truncate(take, 1000 * take.stat().st_size)
+    # A test runner may have been started with the signal ignored.
+    heed = functools.partial(signal.signal, signal.SIGINT, signal.SIG_DFL)
+    process = subprocess.Popen([*COMMAND, take, "--out", out], preexec_fn=heed)
+    wait_for_new_drafts(out, lambda: process.poll() is None)
+    process.send_signal(signal.SIGINT)
+    assert process.wait() == 128 + signal.SIGINT
+    assert not contents(out)
 
 
 def test_twenty_kills_leave_only_whole_files_and_the_same_results(corpus, undisturbed, tmp_path, monkeypatch):

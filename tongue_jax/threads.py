@@ -2,10 +2,12 @@
 
 import itertools
 import os
+import queue
 import threading
 from collections import deque
-from collections.abc import Callable, Generator, Iterator
+from collections.abc import Callable, Collection, Generator, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import suppress
 from typing import Any
 
 # Beyond this, threads wait for the interpreter. A Dask cluster on the same machine has no such limit.
@@ -26,6 +28,18 @@ def worker_count() -> int:
 
 def workers() -> ThreadPoolExecutor:
     return ThreadPoolExecutor(worker_count())
+
+
+def as_ended(futures: Collection[Future]) -> Iterator[Future]:
+    """`as_completed`, but heeding Ctrl-C, which ends no untimed wait once polars has been imported."""
+    ended: queue.SimpleQueue[Future] = queue.SimpleQueue()
+    remaining = len(futures)
+    for future in futures:
+        future.add_done_callback(ended.put)
+    while remaining:
+        with suppress(queue.Empty):
+            yield ended.get(timeout=0.1)
+            remaining -= 1
 
 
 def map_in_threads(function: Callable, items: Iterator, in_order: bool, quick: bool) -> Iterator:

@@ -3,7 +3,7 @@
 import functools
 import threading
 from collections.abc import Callable, Generator, Sequence
-from concurrent.futures import CancelledError, as_completed
+from concurrent.futures import CancelledError
 from contextlib import closing
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
@@ -12,7 +12,7 @@ from tongue_jax.errors import InputError, require
 from tongue_jax.io.files import DiskFull, require_file
 from tongue_jax.io.recording import NothingToTrack
 from tongue_jax.io.side_files import recording_name
-from tongue_jax.threads import workers
+from tongue_jax.threads import as_ended, workers
 from tongue_jax.workflows.compilation import enable_compilation_cache, share_cores, share_gpu
 from tongue_jax.workflows.jobs import run_jobs
 from tongue_jax.workflows.layout import Job, plan
@@ -111,7 +111,7 @@ def _here(jobs: list[Job], method: Method, advance: Callable) -> Generator[tuple
     pool = workers()
     try:
         futures = {pool.submit(track, job): job for job in jobs}
-        for future in as_completed(futures):
+        for future in as_ended(futures):
             yield futures.pop(future), future.exception() or future.result()
     finally:
         stopping.set()

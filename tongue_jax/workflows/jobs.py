@@ -6,12 +6,13 @@ import signal
 import threading
 import traceback
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ProcessPoolExecutor, as_completed
+from concurrent.futures import ProcessPoolExecutor
 from functools import partial
 from multiprocessing.connection import Connection, wait
 from typing import Any
 
 from tongue_jax.errors import InputError
+from tongue_jax.threads import as_ended
 
 CONNECT_SECONDS = 10
 
@@ -49,7 +50,7 @@ def _in_processes(run: Callable, jobs: Sequence[Any], workers: int) -> Iterator[
     pool = ProcessPoolExecutor(workers, context, _end_with, (watched,))
     futures = {pool.submit(run, job): job for job in jobs}
     try:
-        for future in as_completed(futures):
+        for future in as_ended(futures):
             yield futures.pop(future), future.exception() or future.result()
     finally:
         if futures:

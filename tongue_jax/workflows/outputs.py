@@ -1,7 +1,7 @@
 """Tracking one recording into a folder: tables, a picture for checking, and a record of their origin."""
 
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -125,7 +125,7 @@ def _write(
             overlay = overlay_video(drafts["overlay"], recording, annotation.chosen, options.frame_rate)
             add_overlay = stack.enter_context(overlay)
         parts = stream(recording, method.model, options, annotation, picture.keep_if_shown, progress)
-        for number, (scene, part) in enumerate(parts):
+        for number, (scene, part) in enumerate(stack.enter_context(closing(parts))):
             if not sources or sources[-1][0] is not part.setup:
                 sources.append((part.setup, scene.fan is not None))
             for kind, file in tables.items():

@@ -1,7 +1,7 @@
 """The one streaming loop: frames in, stretches of contours out, in memory that does not grow."""
 
 import dataclasses
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Generator, Iterator
 from contextlib import closing
 
 import jax
@@ -29,7 +29,7 @@ def stream(
     annotation: Annotation,
     watch: Callable | None = None,
     progress: Callable | None = None,
-) -> Iterator[tuple[Scene, Tracking]]:
+) -> Generator[tuple[Scene, Tracking], None, None]:
     """Track the frames that the annotation chooses. Stills from several sources get a set-up for each.
 
     Workers decode and measure, and show each frame to `watch(number, frame)`. The caller's thread concludes.
