@@ -1,6 +1,5 @@
 """Real processes that are killed, a real full disk, and a real cap on memory. For POSIX systems."""
 
-import functools
 import multiprocessing
 import os
 import shlex
@@ -59,9 +58,10 @@ def wait_for_new_drafts(out, running):
 def test_one_interrupt_stops_a_long_recording_and_leaves_nothing(speech, tmp_path):
     take, out = write_ult(tmp_path / "take.ult", speech), tmp_path / "out"
     os.truncate(take, 1000 * take.stat().st_size)
-    # A test runner may have been started with the signal ignored.
-    heed = functools.partial(signal.signal, signal.SIGINT, signal.SIG_DFL)
-    process = subprocess.Popen([*COMMAND, take, "--out", out], preexec_fn=heed)
+    # A child inherits an ignored signal, as from a runner in the background, but not a handled one.
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    process = subprocess.Popen([*COMMAND, take, "--out", out])
+    signal.signal(signal.SIGINT, before)
     wait_for_new_drafts(out, lambda: process.poll() is None)
     process.send_signal(signal.SIGINT)
     assert process.wait() == 128 + signal.SIGINT
