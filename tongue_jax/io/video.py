@@ -168,7 +168,7 @@ class Video(Recording):
             starts = self._key_frames(container, count)
         each = -(-count // len(starts))
         stride = int(np.clip(self.frame_count // (each * len(starts)), 1, MAX_SAMPLE_STRIDE))
-        for run in self._runs(starts, stride, threads=each > 1):
+        for run in self._read_from(starts, stride, threads=each > 1):
             for pixels, _ in itertools.islice(run, each):
                 yield Frame(pixels)
 
@@ -185,7 +185,7 @@ class Video(Recording):
                     landings.setdefault(landing.pos, _Start(target, landing.pts))
         return list(landings.values())
 
-    def _runs(self, starts: list[_Start], stride: int, threads: bool) -> Iterator[Iterator[_Picture]]:
+    def _read_from(self, starts: list[_Start], stride: int, threads: bool) -> Iterator[Iterator[_Picture]]:
         places = {frame.stamp: place for place, frame in enumerate(self._held)} | {None: 0}
         if self._held and all(start.stamp in places for start in starts):
             yield from (iter(self._held[places[start.stamp] :: stride]) for start in starts)
