@@ -19,7 +19,7 @@ from matplotlib.figure import Figure
 
 import tongue_jax as tj
 from tongue_jax import lab
-from tongue_jax.io.video_index import video_packets
+from tongue_jax.io.video_seeking import video_packets
 from tongue_jax.lab.timing import KEPT_VIDEOS, command, looped
 
 SPEAKER = "Ultrax_TD_002"

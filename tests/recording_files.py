@@ -47,6 +47,17 @@ def write_video(path, frames, stamps=None, codec="libx264", pixels="yuv420p", as
     return path
 
 
+def rewritten(path, change):
+    """`change(place, packet)` may alter each packet, or return one in its stead."""
+    with av.open(path) as source, av.open(changed := path.with_stem("changed"), "w") as container:
+        stream = container.add_stream_from_template(source.streams.video[0])
+        for place, packet in enumerate(packet for packet in source.demux(video=0) if packet.size):
+            packet = change(place, packet) or packet
+            packet.stream = stream
+            container.mux(packet)
+    return changed
+
+
 def region(corners, mm, mm_across=None, kind=1):
     item = pydicom.Dataset()
     item.RegionSpatialFormat = item.RegionDataType = kind

@@ -6,7 +6,7 @@ import threading
 import av
 import numpy as np
 import pytest
-from recording_files import drifting, write_video
+from recording_files import drifting, rewritten, write_video
 from scipy.ndimage import gaussian_filter
 
 import tongue_jax as tj
@@ -50,17 +50,6 @@ def assert_as_played(path, *, side_by_side):
     np.testing.assert_allclose(times, [frame.time for frame in played], atol=1e-9)
     np.testing.assert_array_equal(pictures, video.cutter(Copier.window)(pixels))
     np.testing.assert_array_equal([seen[number] for number in numbers], pixels)
-
-
-def rewritten(path, change):
-    """`change(place, packet)` may alter each packet, or return one in its stead."""
-    with av.open(path) as source, av.open(changed := path.with_stem("changed"), "w") as container:
-        stream = container.add_stream_from_template(source.streams.video[0])
-        for place, packet in enumerate(packet for packet in source.demux(video=0) if packet.size):
-            packet = change(place, packet) or packet
-            packet.stream = stream
-            container.mux(packet)
-    return changed
 
 
 def filled(packet, content):

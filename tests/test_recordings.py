@@ -6,11 +6,12 @@ import numpy as np
 import pytest
 from helpers import mean_msd, write_deeplabcut
 from PIL import Image
-from recording_files import drifting, write_ult, write_video
+from recording_files import drifting, rewritten, write_ult, write_video
 
 import tongue_jax as tj
 from tongue_jax.io.audio import read_sound
 from tongue_jax.io.poses import read_poses
+from tongue_jax.io.recording import Recording
 from tongue_jax.io.side_files import read_prompt
 from tongue_jax.workflows.scene import survey
 
@@ -76,6 +77,35 @@ def test_any_frame_by_number_is_the_one_that_playing_reaches(tmp_path, name, cod
     sample = [frame.pixels for frame in video.sample(8)]
     with video.held():
         np.testing.assert_array_equal([frame.pixels for frame in video.sample(8)], sample)
+
+
+@pytest.mark.parametrize(
+    ("name", "codec", "options"),
+    [
+        ("false-keys.mkv", "msmpeg4", {"g": "70", "sc_threshold": "1000000000"}),
+        ("one-key.mp4", "libx264", {"x264-params": "keyint=999:scenecut=0"}),
+        ("gradual.mp4", "libx264", {"x264-params": "keyint=50:scenecut=0:intra-refresh=1"}),
+        ("stream.ts", "libx264", {"x264-params": "keyint=50:scenecut=0"}),
+        ("stream.mpg", "mpeg2video", {"g": "12", "bf": "2"}),
+        ("screen.mov", "qtrle", {"g": "12", "pixels": "rgb24"}),
+    ],
+)
+def test_a_sample_holds_true_frames_from_all_of_a_video(tmp_path, name, codec, options):
+    path = write_video(tmp_path / name, drifting(800), None, codec, **options)
+    if "false" in name:
+        path = rewritten(path, lambda _, packet: setattr(packet, "is_keyframe", True))
+    video = tj.open_recording(path)
+    played = {frame.pixels.tobytes(): number for number, frame in enumerate(video.frames())}
+    numbers = [played.get(frame.pixels.tobytes()) for frame in video.sample(16)]
+    assert None not in numbers and len(set(numbers)) == len(numbers) == 16
+    assert np.histogram(numbers, 4, (0, 800))[0].all()
+
+
+def test_a_codec_that_marks_no_key_frames_is_still_read_by_seeking(tmp_path, monkeypatch):
+    frames = drifting(60)
+    video = tj.open_recording(write_video(tmp_path / "screen.mov", frames, None, "qtrle", "rgb24", g="12"))
+    monkeypatch.setattr(Recording, "frames_at", None)
+    np.testing.assert_array_equal(next(video.frames_at([50])).pixels, frames[50])
 
 
 def test_an_overstated_length_is_told_from_a_file_cut_short(tmp_path):

@@ -10,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 from jaxtyping import Float, UInt8
 
+from tongue_jax.arrays import spread_rows
 from tongue_jax.errors import InputError, require
 from tongue_jax.geometry.fan import Fan
 from tongue_jax.geometry.window import Window, window_cutter
@@ -99,7 +100,7 @@ class Recording(abc.ABC):
 
     def sample(self, count: int) -> Iterator[Frame]:
         """Up to `count` frames, spread over the recording."""
-        return self.frames_at(np.unique(np.linspace(0, self.frame_count - 1, count).astype(int)).tolist())
+        return self.frames_at(spread_rows(np.arange(self.frame_count), count).tolist())
 
     def cutter(self, window: Window) -> Callable:
         """A function from a list of frames' pixels to their windows, in grey levels from 0 to 255."""

@@ -13,9 +13,11 @@ import av
 import numpy as np
 from jaxtyping import Float, UInt8
 
+from tongue_jax.arrays import spread_rows
 from tongue_jax.errors import InputError, require
 from tongue_jax.io.recording import Frame, Recording, require_frame_size
-from tongue_jax.io.video_index import REORDERING, VideoIndex, index_video, video_frames, video_packets
+from tongue_jax.io.video_index import VideoIndex, index_video
+from tongue_jax.io.video_seeking import REORDERING, Key, frames_from, keys_near, video_frames, video_packets
 
 # Formats whose first plane is 8-bit luma, which can be read in place.
 LUMA_FIRST = ("yuv420p", "yuv422p", "yuv444p", "yuvj420p", "yuvj422p", "yuvj444p", "nv12")
@@ -27,13 +29,6 @@ THREADED_PIXELS = 500_000
 # Sampling would decode most of a clip this short, so it is decoded once and held.
 HELD_FRAMES, HELD_PIXELS = 768, 2**27
 UNKNOWN_SIZE = 2**32 - 1
-
-
-class _Start(NamedTuple):
-    """What to seek for, and the stamp of the key frame that this lands on. None is the start of the file."""
-
-    target: int | None = None
-    stamp: int | None = None
 
 
 class _Picture(NamedTuple):
@@ -164,37 +159,38 @@ class Video(Recording):
 
     def sample(self, count: int) -> Iterator[Frame]:
         """Short runs from key frames throughout the file, so that the cost does not grow with its length."""
+        keys = self._spread_keys(count)
+        while not all(runs := self._sample_runs(keys, count)):
+            keys = list(itertools.compress(keys, runs[1:]))
+        pictures = [picture for run in runs for picture in run]
+        return (Frame(pictures[place].pixels) for place in spread_rows(np.arange(len(pictures)), count))
+
+    def _spread_keys(self, count: int) -> list[Key]:
+        if not (self._duration and self._tick and self.frame_count > count):
+            return []
         with self._open() as container:
-            starts = self._key_frames(container, count)
-        each = -(-count // len(starts))
-        stride = int(np.clip(self.frame_count // (each * len(starts)), 1, MAX_SAMPLE_STRIDE))
-        for run in self._read_from(starts, stride, threads=each > 1):
-            for pixels, _ in itertools.islice(run, each):
-                yield Frame(pixels)
+            start, shares = container.streams.video[0].start_time or 0, np.arange(1, count) / count
+            return keys_near(
+                container, [start + int(share * self._duration / self._tick) for share in shares]
+            )
 
-    def _key_frames(self, container: av.container.InputContainer, count: int) -> list[_Start]:
-        """The start of the file, and seek targets that land on different key frames."""
-        stream = container.streams.video[0]
-        landings = {next(video_packets(container)).pos: _Start()}
-        if self._duration and self._tick and self.frame_count > count:
-            for share in np.arange(1, count) / count:
-                target = (stream.start_time or 0) + int(share * self._duration / self._tick)
-                container.seek(target, stream=stream)
-                landing = next(video_packets(container))
-                if landing.is_keyframe:
-                    landings.setdefault(landing.pos, _Start(target, landing.pts))
-        return list(landings.values())
-
-    def _read_from(self, starts: list[_Start], stride: int, threads: bool) -> Iterator[Iterator[_Picture]]:
-        places = {frame.stamp: place for place, frame in enumerate(self._held)} | {None: 0}
-        if self._held and all(start.stamp in places for start in starts):
-            yield from (iter(self._held[places[start.stamp] :: stride]) for start in starts)
-            return
-        with self._open(threads) as container:
-            for start in starts:
-                if start.target is not None:
-                    container.seek(start.target, stream=container.streams.video[0])
-                yield map(self._picture, itertools.islice(video_frames(container), 0, None, stride))
+    def _sample_runs(self, keys: list[Key], count: int) -> list[list[_Picture]]:
+        """One from the start of the file, then one from each key. That of a false key is empty."""
+        each = -(-count // (len(keys) + 1))
+        stride = max(self.frame_count // (each * (len(keys) + 1)), 1)
+        # Without keys it is read throughout, as the probe may not yet be in place at the start.
+        stride = min(stride, MAX_SAMPLE_STRIDE) if keys else stride
+        places = {frame.stamp: place for place, frame in enumerate(self._held)}
+        if self._held and all(key.stamp in places for key in keys):
+            return [self._held[start::stride][:each] for start in (0, *(places[key.stamp] for key in keys))]
+        with self._open(threads=each > 1) as container:
+            readers = itertools.chain(
+                [video_frames(container)], (frames_from(container, key) for key in keys)
+            )
+            return [
+                list(map(self._picture, itertools.islice(frames, 0, (each - 1) * stride + 1, stride)))
+                for frames in readers
+            ]
 
     def _decoded(self) -> Iterator[_Picture]:
         with self._open(threads=True) as container:

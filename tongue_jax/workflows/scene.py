@@ -50,7 +50,7 @@ class Scene:
 
 def survey(recording: Recording, given_fan: str | None = None, region: str | None = None) -> Scene:
     """Find the fan, within `region` if given, unless it is known already. See `TrackOptions`."""
-    sample = [frame.pixels for frame in recording.sample(SAMPLE_FRAMES)][:SAMPLE_FRAMES]
+    sample = [frame.pixels for frame in recording.sample(SAMPLE_FRAMES)]
     fan = recording.fan if given_fan is None else _fan_from(given_fan, recording)
     if fan is None:
         corners = _corners(recording, region)
