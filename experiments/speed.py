@@ -82,8 +82,9 @@ def measure(
     model: str | None = None,
     peer: str | None = None,
     peer_python: str | None = None,
+    brief: bool = False,
 ) -> list[dict]:
-    """`peer_python` has tensorflow-cpu."""
+    """`peer_python` has tensorflow-cpu. A `brief` run times the bundled tracker's clips alone."""
     with tempfile.TemporaryDirectory() as temporary:
         folder = Path(temporary)
         if data.simulated:
@@ -111,9 +112,11 @@ def measure(
                     "frames_a_second": float(subprocess.check_output(line, stderr=subprocess.DEVNULL)),
                 }
             )
+        rows += tracking("bundled", model, clips, folder, True)
+        if brief:
+            return rows
         command("train", labels, "--method", "aam", "--out", folder / "aam")
         rows += [
-            *tracking("bundled", model, clips, folder, True),
             an_hour(clips[frames], frames, folder),
             *tracking("appearance model", folder / "aam", clips, folder, True),
         ]
