@@ -54,6 +54,31 @@ def test_labels_keep_their_letters(tmp_path, label, encoding):
     assert read(tmp_path, text.encode(encoding)).text("label").tolist() == [label]
 
 
+@pytest.mark.parametrize(
+    ("rows", "labels"),
+    [
+        pytest.param(["NA,NA,NA,NA", "NA,a,1,TRUE"], ["", "a"], id="readr's write_csv"),
+        pytest.param(['NA,"",NA,NA', 'NA,"NA",1,TRUE'], ["", "NA"], id="write.csv"),
+        pytest.param([",NA,1,false", ",a,2,true"], ["NA", "a"], id="our own"),
+    ],
+)
+def test_na_is_missing_where_r_wrote_it_for_an_empty_cell(tmp_path, rows, labels):
+    body = "".join(f"{frame},0,1.5,2,{cells}\n" for frame, cells in enumerate(rows))
+    found = read(tmp_path, "frame,point,x_mm,y_mm,image,label,token,corrected\n" + body)
+    assert found.text("label").tolist() == labels
+    assert found.corrected.tolist() == [False, True]
+    assert "image" not in found.columns and "NA" not in found.text("token")
+
+
+def test_a_stray_quote_does_not_swallow_rows(tmp_path):
+    def table(label):
+        return "frame,point,x_mm,y_mm,label\n" + "".join(f"0,{point},1.5,2,{label}\n" for point in range(4))
+
+    with pytest.raises(tj.InputError, match="line 2: a quote runs on"):
+        read(tmp_path, table(r'"\"a"'))
+    assert read(tmp_path, table('"""a,\nb"')).text("label").tolist() == ['"a,\nb']
+
+
 @given(st.lists(st.floats(-1e6, 1e6, width=32), min_size=1))
 def test_numbers_are_written_to_three_decimals_as_python_rounds_them(values):
     with tempfile.TemporaryFile() as file:

@@ -215,14 +215,18 @@ def _descriptions(
 ) -> dict[str, np.ndarray]:
     """The columns that describe whole contours. One of the user's own counts if no contour varies in it."""
     firsts, columns = rows[heads], {}
+    # R writes NA for an empty cell. That can be a label or a name too, but never one of these.
+    from_r = (firsts.select(pl.col("^(image|time|token)$").cast(pl.String)).to_numpy() == "NA").any()
     # Any other name could pass for a formula or, in polars, for a pattern.
     for name in filter(re.compile(r"\w").match, rows.columns):
         if name in ("time", "quality"):
             columns[name] = numbers(path, firsts, [name])[:, 0]
         elif name == "corrected":
-            columns[name] = ~_is_false(firsts[name], "")
+            columns[name] = ~_is_false(firsts[name], "", "na")
         elif name not in (LINE, "frame", "point", "visible", "confidence", *PLACE_COLUMNS, *SPREADS):
             cells = firsts[name].cast(pl.String).fill_null("")
+            if from_r and (cells != "").all():
+                cells = cells.replace("NA", "")
             if (cells != "").any() and (name == "label" or firsts[name].gather(contour).equals(rows[name])):
                 cells = pl.select(from_text(pl.lit(cells))).to_series() if guarded else cells
                 columns[name] = cells.to_numpy().astype(str)

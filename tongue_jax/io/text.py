@@ -86,6 +86,16 @@ def split_cells(path: Path, text: str, start: int, separator: str) -> pl.DataFra
             f"{path} has a row with more cells than its first, or a quote that never closes. If its "
             "numbers have decimal commas, save it with semicolons or tabs between the cells."
         ) from error
+    if '"' in text:
+        # Two stray quotes, such as SAMPA's stress marks from R's write.table, make one cell of all between.
+        cells = pl.exclude(LINE)
+        row_wide = cells.str.count_matches(separator, literal=True) >= rows.width - 2
+        joined = rows.filter(pl.any_horizontal(cells.str.contains("\n", literal=True) & row_wide))
+        require(
+            joined.is_empty(),
+            f"{path}, line {joined[LINE].first()!s}: a quote runs on into the next row. Save the file with "
+            "the quotes in its text doubled, as R's write.csv does.",
+        )
     require(
         len(rows) < 2 or rows[-1, 0].lower() != "total" or rows[-2, 0].lower() == "total",
         f"{path}, line {rows[LINE].last()!s}: a row of totals is not a measurement. Remove it.",
