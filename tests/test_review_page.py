@@ -290,6 +290,22 @@ def test_a_contour_is_only_ever_drawn_on_its_own_frame(tab, table):
     assert wrong == 0 and drawings > 5
 
 
+def test_slow_playing_shows_the_frames_between_the_steps_of_a_clock_like_firefoxs(tab):
+    page = tab(270)
+    page.evaluate("""() => {
+        const { get, set } = Object.getOwnPropertyDescriptor(HTMLMediaElement.prototype, "currentTime");
+        const stepped = function () { return Math.floor(get.call(this) / 0.04) * 0.04; };
+        Object.defineProperty(HTMLMediaElement.prototype, "currentTime", { get: stepped, set });
+    }""")
+    page.keyboard.press("f")
+    ui.watch_stage(page)
+    page.select_option("#speed", "0.125")
+    page.keyboard.press("Space")
+    ui.wait_for_frame(page, 299)
+    # The clock's own steps fall on 14 of the 30 frames.
+    assert len({number for number, _ in page.evaluate("window.drawn")}) > 18
+
+
 def test_labels_lead_to_their_frames_and_names_stay_text(tab, table):
     shutil.copytree(table.parent, table.parent.with_name(MARKUP))
     page = tab()

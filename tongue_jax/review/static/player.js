@@ -6,6 +6,8 @@ import { say } from "./messages.js";
 import { goTo } from "./navigation.js";
 import { changed, state } from "./state.js";
 
+// In seconds of the recording. Firefox moves the sound's clock in such steps, even when playing slowly.
+const CLOCK_STEP = 0.04;
 const audio = new Audio();
 let run = 0;
 
@@ -22,10 +24,20 @@ export function play(start, end) {
   const last = recording.count - 1;
   let time = start ?? recording.clock[state.wanted === last ? 0 : state.wanted];
   let [before, sounding] = [performance.now(), false];
+  let [heard, sinceHeard, begun] = [null, 0, false];
   end ??= recording.clock[last];
   pause();
   const own = run;
   state.playing = true;
+
+  /** The sound's clock, carried on between its steps so that no frame is skipped. */
+  function soundTime(passed) {
+    const { currentTime } = audio;
+    begun ||= heard !== null && currentTime > heard;
+    sinceHeard = currentTime === heard ? sinceHeard + passed : 0;
+    heard = currentTime;
+    return heard + Math.min(sinceHeard, CLOCK_STEP);
+  }
 
   function tick() {
     if (own !== run) return;
@@ -36,13 +48,13 @@ export function play(start, end) {
       startSound(recording, time);
     }
     audio.playbackRate = speed;
-    time =
-      sounding && !audio.paused && !audio.error
-        ? Math.max(time, audio.currentTime)
-        : time + (speed * (now - before)) / 1000;
+    const passed = (speed * (now - before)) / 1000;
+    const audible = sounding && !audio.paused && !audio.error;
     before = now;
+    time = audible ? Math.max(time, soundTime(passed)) : time + passed;
     goTo(recording.rowAt(Math.min(time, end)));
-    if (time >= end || !state.playing) pause();
+    // The estimate may pass the end of a short label while its sound is still loading.
+    if ((time >= end && (begun || !audible)) || !state.playing) pause();
     else requestAnimationFrame(tick);
   }
   tick();
