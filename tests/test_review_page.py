@@ -302,7 +302,7 @@ def test_slow_playing_shows_the_frames_between_the_steps_of_a_clock_like_firefox
     page.select_option("#speed", "0.125")
     page.keyboard.press("Space")
     ui.wait_for_frame(page, 299)
-    # The clock's own steps fall on 14 of the 30 frames.
+    # The clock's own steps fall on about half of the 30 frames.
     assert len({number for number, _ in page.evaluate("window.drawn")}) > 18
 
 
