@@ -122,7 +122,7 @@ EXPERIMENT = lab.Experiment(
     measure,
     "msd_px",
     draw,
-    [{"snake": ["ours", "literal"], "seed": range(4)}],
+    [{"snake": ["ours", "literal"], "seed": range(16)}],
     needs=("dlc-speech",),
     summary=summary,
     has_folds=False,
