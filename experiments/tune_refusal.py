@@ -1,7 +1,8 @@
 """The probability of no tongue at which a frame is refused, from altered training frames and simulation.
 
 Each fold's network reads speakers whom it has not seen. Their frames are altered as in training, and some
-have the tongue erased. The threshold is the lowest that refuses under 0.25% of each source's tongues.
+have the tongue erased. The summary gives the lowest threshold that refuses under 0.25% of each source's
+tongues. The tracker's must not be lower.
 """
 
 import jax

@@ -142,11 +142,11 @@ def _warp(
     """Where each sample of the view lies on the canvas, and where the landmarks lie in the view."""
     # The search for a speaker's window starts from poor guesses.
     spread = strength * jnp.where(dice.chance(BADLY_FRAMED_SHARE), 2.5, 1.0)
-    turn, size = 0.14 * strength * dice.normal(), jnp.exp(0.07 * spread * dice.normal())
+    turn, size = 0.11 * strength * dice.normal(), jnp.exp(0.055 * spread * dice.normal())
     cos, sin = jnp.cos(turn), jnp.sin(turn)
-    linear = size * jnp.array([[cos, -sin], [sin, cos]]) @ (jnp.eye(2) + 0.045 * strength * dice.normal(2, 2))
-    shift = 3 * spread * dice.normal(2)
-    bend = 2.3 * strength * jnp.stack([dice.field(4, 5), dice.field(4, 5)])
+    linear = size * jnp.array([[cos, -sin], [sin, cos]]) @ (jnp.eye(2) + 0.035 * strength * dice.normal(2, 2))
+    shift = 2.3 * spread * dice.normal(2)
+    bend = 1.8 * strength * jnp.stack([dice.field(4, 5), dice.field(4, 5)])
 
     def mapped(offsets: Array, bent: Array) -> Array:
         x, y = offsets[..., 0] + bent[0], offsets[..., 1] + bent[1]

@@ -20,7 +20,7 @@ from tongue_jax.tracking.network.refiner import Refiner, moved_across, new_refin
 
 CURVE = np.linspace(0, TONGUE - 1, 3 * (TONGUE - 1) + 1, dtype=np.float32)
 CHECKED_POINTS = 40
-# The probability of no tongue past which a frame gets no contour, from experiments/tune_refusal.py.
+# The probability of no tongue past which a frame gets no contour; see experiments/tune_refusal.py.
 REFUSAL = 0.9
 # In samples of the window: the mean deviation at which quality has halved.
 HALF_QUALITY = 1.8
