@@ -160,7 +160,7 @@ class Video(Recording):
     def sample(self, count: int) -> Iterator[Frame]:
         """Short runs from key frames throughout the file, so that the cost does not grow with its length."""
         keys = self._spread_keys(count)
-        while not all(runs := self._sample_runs(keys, count)):
+        while not all((runs := self._sample_runs(keys, count))[1:]):
             keys = list(itertools.compress(keys, runs[1:]))
         pictures = [picture for run in runs for picture in run]
         return (Frame(pictures[place].pixels) for place in spread_rows(np.arange(len(pictures)), count))
